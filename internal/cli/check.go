@@ -45,13 +45,6 @@ func checkCommand(p Process) *cobra.Command {
 	}
 }
 
-func badFiles(faults error) error {
-	if faults == nil {
-		return nil
-	}
-	return usageError("bad files:\n  %s", strings.ReplaceAll(faults.Error(), "\n", "\n  "))
-}
-
 const evicts = "which evicts every pod that does not tolerate it"
 
 func noteFixedNoExecute(out *strings.Builder, cfg config.Config) {

@@ -16,9 +16,6 @@ import (
 	"github.com/nodemark/nodemark/internal/plan"
 )
 
-// cleanupAttempts is how often a Node is tried when other writers keep getting in first.
-const cleanupAttempts = 20
-
 type cleaner struct {
 	Process
 	cfg    config.Config
@@ -131,7 +128,7 @@ func (c *cleaner) clean(ctx context.Context, node *corev1.Node) error {
 			options.Refused = append(options.Refused, r.ID)
 			refused = errors.Join(refused, fmt.Errorf("the %s stays on Node %s: %s", r.ID, node.Name, r.Message))
 		}
-		if apierrors.IsConflict(err) && attempt < cleanupAttempts {
+		if apierrors.IsConflict(err) && attempt < writeAttempts {
 			if node, err = c.client.GetNode(ctx, node.Name); err == nil {
 				continue
 			}

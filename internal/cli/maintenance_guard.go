@@ -33,9 +33,8 @@ func newOutage(chosen []*corev1.Node) *outage {
 	return o
 }
 
-func serves(node *corev1.Node) bool {
-	return marks.Condition(node, corev1.NodeReady).Status == corev1.ConditionTrue && !marks.IsExcluded(node) && !marks.IsOut(answerOn(node).State)
-}
+// serves asks the record too, as the limits do: the label may have been removed or refused.
+func serves(node *corev1.Node) bool { return marks.Serves(node) && !marks.IsOut(answerOn(node).State) }
 
 // count takes in one node of the fleet.
 func (o *outage) count(node *corev1.Node, now time.Time) {

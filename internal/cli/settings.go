@@ -49,11 +49,15 @@ func (p Process) warn(warnings ...string) {
 	}
 }
 
-func badSettings(faults error) error {
+func badSettings(faults error) error { return listFaults("bad settings", faults) }
+
+func badFiles(faults error) error { return listFaults("bad files", faults) }
+
+func listFaults(heading string, faults error) error {
 	if faults == nil {
 		return nil
 	}
-	return usageError("bad settings:\n  %s", strings.ReplaceAll(faults.Error(), "\n", "\n  "))
+	return usageError("%s:\n  %s", heading, strings.ReplaceAll(faults.Error(), "\n", "\n  "))
 }
 
 func detectOptions(cfg config.Config) detect.Options {
