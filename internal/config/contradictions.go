@@ -13,7 +13,7 @@ import (
 func (c Config) contradictions() []error {
 	faults := append(c.taintClashes(), c.signalFaults()...)
 	for _, label := range c.Labels {
-		if label.Key == marks.MaintenanceState || label.Key == marks.ServicingSignal || label.Key == marks.Exclusion {
+		if followsMaintenance(label.Key) {
 			faults = append(faults, fmt.Errorf("NODEMARK_LABELS sets %s, which follows maintenance: remove it, and annotate a node with %s=true instead", label.Key, marks.MaintenanceRequest))
 		}
 	}

@@ -65,10 +65,19 @@ func parseTaint(item string) (marks.Mark, error) {
 func parsePair(pair string) (key, value string, err error) {
 	key, value, _ = strings.Cut(pair, "=")
 	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+	return key, value, errors.Join(checkKey(key), checkValue(value))
+}
+
+func checkValue(value string) error {
 	if len(content.IsLabelValue(value)) > 0 {
-		err = fmt.Errorf("%q is not a valid value: at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end", value)
+		return fmt.Errorf("%.80q is not a valid value: at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end", value)
 	}
-	return key, value, errors.Join(checkKey(key), err)
+	return nil
+}
+
+// followsMaintenance reports whether a label is the maintenance's to set, and so no setting's or rule's.
+func followsMaintenance(key string) bool {
+	return key == marks.MaintenanceState || key == marks.ServicingSignal || key == marks.Exclusion
 }
 
 func checkKey(key string) error {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/gate"
@@ -35,7 +34,7 @@ func keyed[T any](p *rulesParser, f field, parse func(field) T) map[string]T {
 }
 
 func (p *rulesParser) label(f field) *string {
-	if f.key == marks.MaintenanceState || f.key == marks.ServicingSignal || f.key == marks.Exclusion {
+	if followsMaintenance(f.key) {
 		p.fault(f, "this label follows maintenance, so no rule may set it or take it away; annotate a node with %s instead", marks.MaintenanceRequest)
 	}
 	p.labelKeys[f.key] = true
@@ -43,7 +42,7 @@ func (p *rulesParser) label(f field) *string {
 		return nil
 	}
 	value, _ := p.text(f)
-	p.check(f, checkRuleValue(value))
+	p.check(f, checkValue(value))
 	return &value
 }
 
@@ -65,7 +64,7 @@ func (p *rulesParser) taint(f field) *facts.RuleTaint {
 	if err != nil {
 		p.fault(f, "%.80q is not an effect; the nearest is %s. Write Effect or value:Effect", name, nearestName(name, effects))
 	}
-	p.check(f, checkRuleValue(value))
+	p.check(f, checkValue(value))
 	return &facts.RuleTaint{Value: value, Effect: corev1.TaintEffect(effect)}
 }
 
@@ -88,13 +87,6 @@ func (p *rulesParser) startupTaint(f field) []string {
 		gates = append(gates, g.Name)
 	}
 	return gates
-}
-
-func checkRuleValue(value string) error {
-	if len(content.IsLabelValue(value)) > 0 {
-		return fmt.Errorf("%.80q is not a valid value: at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end", value)
-	}
-	return nil
 }
 
 // taintUse is where a taint's key first appears, and whether as a startup taint.
