@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/nodemark/nodemark/agent/internal/doze"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/gate"
 	"github.com/nodemark/nodemark/internal/kube"
@@ -24,7 +25,7 @@ type daemonSet struct {
 	target gate.DaemonSet
 	post   func(result)
 	// podsChanged asks for a new read.
-	podsChanged chan struct{}
+	podsChanged doze.Bell
 
 	mu     sync.Mutex
 	object facts.Fact[kube.DaemonSet]
@@ -33,7 +34,7 @@ type daemonSet struct {
 }
 
 func newDaemonSet(o Options, target gate.DaemonSet, post func(result)) *daemonSet {
-	return &daemonSet{Options: o, target: target, post: post, podsChanged: make(chan struct{}, 1)}
+	return &daemonSet{Options: o, target: target, post: post, podsChanged: doze.NewBell()}
 }
 
 // watchPods serves the DaemonSets of one namespace from one watch.
@@ -59,10 +60,7 @@ func (d *daemonSet) setPods(pods facts.Fact[[]kube.DaemonPod]) {
 	old, wasKnown := d.pods.Get()
 	now, known := pods.Get()
 	if known && d.pods.State() != facts.Pending && (!wasKnown || !slices.Equal(old, now)) {
-		select {
-		case d.podsChanged <- struct{}{}:
-		default:
-		}
+		d.podsChanged.Ring()
 	}
 	d.pods = pods
 	d.post(d.result())

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/utils/clock"
 
+	"github.com/nodemark/nodemark/agent/internal/doze"
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/fswatch"
@@ -30,30 +31,20 @@ func Follow(ctx context.Context, cfg config.Config, clk clock.Clock, report func
 		report(facts.Disabled[[]facts.Rule]())
 		return
 	}
-	changed := make(chan struct{}, 1)
+	changed := doze.NewBell()
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	watching.Go(func() {
-		fswatch.Watch(ctx, func() []string { return []string{cfg.RulesFile} }, func() {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
-		})
-	})
+	watching.Go(func() { fswatch.Watch(ctx, func() []string { return []string{cfg.RulesFile} }, changed.Ring) })
 
 	var last *content
-	var retry <-chan time.Time
+	var retryAt time.Time
 	for {
-		select {
-		case <-ctx.Done():
+		if changed.Wait(ctx, clk, retryAt); ctx.Err() != nil {
 			return
-		case <-changed:
-		case <-retry:
 		}
 		now, ok := settled(ctx, cfg, clk)
-		if retry = nil; now.err != nil {
-			retry = clk.After(retryTime)
+		if retryAt = (time.Time{}); now.err != nil {
+			retryAt = clk.Now().Add(retryTime)
 		}
 		if ok && (last == nil || !now.equal(*last)) {
 			last = &now
@@ -92,12 +83,8 @@ func settled(ctx context.Context, cfg config.Config, clk clock.Clock) (content, 
 		if info, err := os.Stat(cfg.RulesFile); err == nil && before.err == nil {
 			wait -= max(clk.Since(info.ModTime()), 0)
 		}
-		if wait > 0 {
-			select {
-			case <-ctx.Done():
-				return content{}, false
-			case <-clk.After(wait):
-			}
+		if wait > 0 && !doze.For(ctx, clk, wait) {
+			return content{}, false
 		}
 		after := read(cfg)
 		if after.equal(before) {

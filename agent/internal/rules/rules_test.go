@@ -108,9 +108,9 @@ type editor struct {
 
 func (editor) Since(time.Time) time.Duration { return 0 }
 
-func (e editor) After(time.Duration) <-chan time.Time {
+func (e editor) NewTimer(time.Duration) clock.Timer {
 	e.write()
-	return time.After(0)
+	return e.RealClock.NewTimer(0)
 }
 
 func TestHalfAFileDoesNotCountWhileItIsBeingWritten(t *testing.T) {
