@@ -29,30 +29,14 @@ var shared struct {
 }
 
 func TestMain(m *testing.M) {
-	if err := runTests(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runTests(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "nodemark-commands-")
-	if err != nil {
+	cluster.RunSuite(m, func(ctx context.Context, c *cluster.Cluster) (err error) {
+		shared.cluster = c
+		if shared.kubectl, err = cluster.Tool("kubectl"); err != nil {
+			return err
+		}
+		shared.binary, err = c.Build(ctx, "-race")
 		return err
-	}
-	defer os.RemoveAll(dir)
-	if shared.kubectl, err = cluster.Tool("kubectl"); err != nil {
-		return err
-	}
-	if shared.binary, err = cluster.BuildNodemark(context.Background(), dir, "-race"); err != nil {
-		return err
-	}
-	if shared.cluster, err = cluster.Start(context.Background()); err != nil {
-		return err
-	}
-	defer shared.cluster.Stop()
-	m.Run()
-	return nil
+	})
 }
 
 // desk is an operator's shell, and a fleet that starts out empty.

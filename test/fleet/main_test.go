@@ -3,8 +3,6 @@ package fleet
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"sync/atomic"
 	"testing"
 
@@ -20,33 +18,12 @@ var shared struct {
 }
 
 func TestMain(m *testing.M) {
-	if err := runTests(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runTests(m *testing.M) error {
-	ctx := context.Background()
-	dir, err := os.MkdirTemp("", "nodemark-fleet-")
-	if err != nil {
+	cluster.RunSuite(m, func(ctx context.Context, c *cluster.Cluster) (err error) {
+		shared.cluster = c
+		if shared.lightBinary, err = c.Build(ctx); err != nil {
+			return err
+		}
+		shared.binary, err = c.Build(ctx, "-race")
 		return err
-	}
-	defer os.RemoveAll(dir)
-	lightDir, err := os.MkdirTemp(dir, "light-")
-	if err != nil {
-		return err
-	}
-	if shared.binary, err = cluster.BuildNodemark(ctx, dir, "-race"); err != nil {
-		return err
-	}
-	if shared.lightBinary, err = cluster.BuildNodemark(ctx, lightDir); err != nil {
-		return err
-	}
-	if shared.cluster, err = cluster.Start(ctx); err != nil {
-		return err
-	}
-	defer shared.cluster.Stop()
-	m.Run()
-	return nil
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -21,7 +20,7 @@ import (
 	"github.com/nodemark/nodemark/test/internal/rig"
 )
 
-// shared is set up once, because an API server takes seconds to start. Each test has Nodes of its own.
+// shared is set up once. Each test has Nodes of its own.
 var shared struct {
 	cluster *cluster.Cluster
 	binary  string
@@ -29,27 +28,11 @@ var shared struct {
 }
 
 func TestMain(m *testing.M) {
-	if err := runTests(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runTests(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "nodemark-integration-")
-	if err != nil {
+	cluster.RunSuite(m, func(ctx context.Context, c *cluster.Cluster) (err error) {
+		shared.cluster = c
+		shared.binary, err = c.Build(ctx, "-race")
 		return err
-	}
-	defer os.RemoveAll(dir)
-	if shared.binary, err = cluster.BuildNodemark(context.Background(), dir, "-race"); err != nil {
-		return err
-	}
-	if shared.cluster, err = cluster.Start(context.Background()); err != nil {
-		return err
-	}
-	defer shared.cluster.Stop()
-	m.Run()
-	return nil
+	})
 }
 
 // bench is one node under test: its machine, its Node, and its agent behind a tap.
