@@ -53,6 +53,9 @@ func cleanupCommand(p Process) *cobra.Command {
 		if err := c.waitForPods(cmd.Context()); err != nil {
 			return err
 		}
+		for i := range names {
+			names[i] = nodeName(names[i])
+		}
 		return c.run(cmd.Context(), names)
 	}
 	return cmd

@@ -41,7 +41,7 @@ func planCommand(p Process) *cobra.Command {
 		}
 		name := string(cfg.NodeName)
 		if len(args) > 0 {
-			name = args[0]
+			name = nodeName(args[0])
 		}
 		if name == "" {
 			return usageError("name a Node, or set NODE_NAME")
