@@ -194,7 +194,7 @@ detectInterval: 60s
 
 # `auto` goes by DMI. `off` asks no metadata service. Or one of `aws`, `gcp`, `azure`, `openstack`, `hetzner`.
 # @env NODEMARK_CLOUD
-# @schema {enum: [auto, "off", false, "", null, aws, gcp, azure, openstack, hetzner]}
+# @schema cloud
 cloud: auto
 
 # Ask the cloud for spot and maintenance notices. On Azure, asking makes a restart from the portal wait for its notice period.

@@ -14,6 +14,8 @@ type File struct {
 
 func (File) target() {}
 
+const filePattern = `:/[^[:cntrl:]]+`
+
 func parseFile(text string) (Gate, error) {
 	name := argument(text)
 	switch {

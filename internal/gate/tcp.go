@@ -15,6 +15,8 @@ type TCP struct {
 
 func (TCP) target() {}
 
+const tcpPattern = `://` + hostPattern + portPattern + `/?`
+
 func parseTCP(text string) (Gate, error) {
 	u, err := parseURL(text)
 	switch {

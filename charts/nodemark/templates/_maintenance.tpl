@@ -1,16 +1,3 @@
-{{/* Each signal, and whether it starts maintenance by default. A test holds this to the agent's table. */}}
-{{- define "nodemark.signals" -}}
-preemption: true
-node-deletion: true
-cloud-maintenance: true
-updater: true
-shutdown: false
-cordon: false
-gpu-fault: false
-rebalance: false
-reboot-required: false
-{{- end }}
-
 {{/* The parsers below take and give what those of _parse.tpl do. */}}
 
 {{- define "nodemark.parse.servicingFiles" -}}

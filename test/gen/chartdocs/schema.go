@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/nodemark/nodemark/detect"
 )
 
 // schema is the part of JSON Schema that the chart uses.
@@ -109,13 +112,15 @@ items:
     taints: {type: [object, "null"]}
     startupTaints: {type: [object, "null"], additionalProperties: {type: [array, "null"], items: {type: string}}}`
 
-// expand spells out the shorthands. The first two take false, which is how YAML reads a bare off.
+// expand spells out the shorthands. The first three take false, which is how YAML reads a bare off.
 func expand(annotation string) string {
 	switch annotation {
 	case "switchable":
 		return `{type: [string, boolean, "null"], not: {const: true}}`
 	case "list":
 		return `{type: [array, string, boolean, "null"], not: {const: true}, items: {type: string}}`
+	case "cloud":
+		return `{enum: [auto, "off", false, "", null, ` + strings.Join(detect.Clouds(), ", ") + `]}`
 	case "rules":
 		return rulesSchema
 	default:
