@@ -37,7 +37,7 @@ func sources(o Options) []runner {
 		fromFiles("the boot id", root, host.BootID, func(m *facts.Machine) *facts.Fact[string] { return &m.BootID }),
 		fromFiles("the boot time", root, new(host.Boot).Time, func(m *facts.Machine) *facts.Fact[time.Time] { return &m.BootTime }),
 		fromFiles("the CPUs", root, host.CPU, func(m *facts.Machine) *facts.Fact[facts.CPU] { return &m.CPU }),
-		fromFiles("the memory", root, host.MemoryGiB, func(m *facts.Machine) *facts.Fact[int] { return &m.MemoryGiB }),
+		fromFiles("the memory", root, new(host.Memory).GiB, func(m *facts.Machine) *facts.Fact[int] { return &m.MemoryGiB }),
 		fromFiles("the PCI bus", root, pci.GPUs, func(m *facts.Machine) *facts.Fact[[]facts.GPU] { return &m.GPUs }),
 		fromFiles("DMI", root, cloudName(o.Cloud), func(m *facts.Machine) *facts.Fact[string] { return &m.Cloud }),
 		fromFiles("the host's features", root, nfd.Read, func(m *facts.Machine) *facts.Fact[facts.NFD] { return &m.NFD }).onlyIf(o.NFD),

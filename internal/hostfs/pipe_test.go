@@ -15,6 +15,9 @@ func TestAPipeIsRefusedWithoutBlocking(t *testing.T) {
 	if _, err := root.ReadFile("/pipe"); err == nil || !strings.Contains(err.Error(), "not a regular file") {
 		t.Errorf("ReadFile: %v", err)
 	}
+	if _, err := scanner(t, root).ReadWord("/pipe"); err == nil {
+		t.Error("ReadWord read a pipe")
+	}
 	if _, err := root.ReadDir("/pipe"); err == nil {
 		t.Error("ReadDir listed a pipe")
 	}

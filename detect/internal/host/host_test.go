@@ -97,3 +97,21 @@ func TestBootIDIsOneWordOrAFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBlocksAreReadAgainOnlyWhenMemTotalHasChanged(t *testing.T) {
+	const block, info = "sys/devices/system/memory/memory3/online", "proc/meminfo"
+	var memory host.Memory
+	for _, step := range []struct{ why, block, info, want string }{
+		{"the first read fails", "maybe", "MemTotal: 8000000 kB", "failed"},
+		{"a failure is not kept", "1", "MemTotal: 8000000 kB", "8"},
+		{"no block is read", "maybe", "MemTotal: 8000000 kB", "8"},
+		{"a block goes offline", "0", "MemTotal: 6000000 kB", "6"},
+		{"MemTotal is gone", "1", st.Missing, "8"},
+		{"and so nothing is kept", "0", st.Missing, "6"},
+	} {
+		got := memory.GiB(st.Host(t, fakehost.Host{MemoryGiB: 8, MemoryBlockMiB: 2048}, st.Edits{block: step.block, info: step.info}))
+		if st.Show(got) != step.want {
+			t.Errorf("%s: got %s, want %s; error: %v", step.why, st.Show(got), step.want, got.Err())
+		}
+	}
+}

@@ -18,6 +18,22 @@ const (
 	gib           = 1 << 30
 )
 
+// Memory remembers the last count of the blocks. It is not for concurrent use.
+type Memory struct {
+	total uint64
+	size  facts.Fact[int]
+}
+
+// GiB is MemoryGiB, but reads the blocks again only when MemTotal has changed,
+// as it does with each one that goes online or offline.
+func (m *Memory) GiB(root hostfs.Root) facts.Fact[int] {
+	total, err := memTotal(root)
+	if err != nil || total != m.total || m.size.Unknown() {
+		*m = Memory{total, MemoryGiB(root)}
+	}
+	return m.size
+}
+
 // MemoryGiB returns the installed memory, rounded up. MemTotal is less than
 // that, so it stands in only where the kernel has no memory blocks: if it stood
 // in for blocks that cannot be read, the value would change.
@@ -46,10 +62,12 @@ func onlineBytes(root hostfs.Root) (uint64, error) {
 	if err != nil {
 		return 0, malformed(blockSizeFile, "a hexadecimal size")
 	}
-	blocks, err := root.Sub(memoryDir) // there can be tens of thousands
+	dir, err := root.Sub(memoryDir) // there can be tens of thousands
 	if err != nil {
 		return 0, err
 	}
+	blocks := dir.Scanner()
+	defer blocks.Close()
 	entries, err := blocks.ReadDir("/")
 	if err != nil {
 		return 0, err
@@ -71,10 +89,10 @@ func onlineBytes(root hostfs.Root) (uint64, error) {
 }
 
 // isOnline reads either of the two files in which the kernel tells.
-func isOnline(blocks hostfs.Root, block string) (bool, error) {
-	state, err := blocks.ReadString(block + "/online")
+func isOnline(blocks hostfs.Scanner, block string) (bool, error) {
+	state, err := blocks.ReadWord(block + "/online")
 	if errors.Is(err, fs.ErrNotExist) {
-		state, err = blocks.ReadString(block + "/state")
+		state, err = blocks.ReadWord(block + "/state")
 	}
 	switch {
 	case err != nil:

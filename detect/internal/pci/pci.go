@@ -65,9 +65,11 @@ func scan(root hostfs.Root) ([]facts.GPU, error) {
 	if err != nil {
 		return nil, sysfs.Advise(err)
 	}
+	scanner := root.Scanner()
+	defer scanner.Close()
 	var gpus []facts.GPU
 	for _, entry := range entries {
-		d := device{root, entry.Name()}
+		d := device{scanner, entry.Name()}
 		gpu, err := d.gpu()
 		if err != nil && !d.unplugged() {
 			return nil, sysfs.Advise(err)
@@ -81,7 +83,7 @@ func scan(root hostfs.Root) ([]facts.GPU, error) {
 
 // device is one function on the bus.
 type device struct {
-	root    hostfs.Root
+	root    hostfs.Scanner
 	address string
 }
 
@@ -149,7 +151,7 @@ func (d device) unplugged() bool {
 }
 
 func (d device) number(file string) (uint32, error) {
-	text, err := d.root.ReadString(d.path(file))
+	text, err := d.root.ReadWord(d.path(file))
 	if err != nil {
 		return 0, err
 	}
