@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -55,8 +54,7 @@ func (c *Client) WatchDaemonPods(ctx context.Context, namespace, node string, re
 				s.watchErr = err
 				s.publish()
 			}
-			// Told the cause, the reflector might resume later, and what is held now would pass for news.
-			return nil, errors.New(err.Error())
+			return nil, forceList(err) // after a resumed watch, what is held now would pass for news
 		},
 	}
 	cache.NewReflectorWithOptions(source, &corev1.Pod{}, s, cache.ReflectorOptions{Name: "daemon pods", Backoff: reconnect()}).RunWithContext(ctx)

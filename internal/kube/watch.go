@@ -2,12 +2,12 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,20 +40,34 @@ func (w *NodeWatch) Run(ctx context.Context) {
 	own := cache.NewListWatchFromClient(w.client.core, "nodes", metav1.NamespaceAll, fields.OneTermEqualSelector(metav1.ObjectNameField, w.name))
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+			defer cancel()
 			list, err := own.ListWithContext(ctx, options)
 			w.setErr(err)
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			stream, err := own.WatchWithContext(ctx, options)
-			// An older server refuses a watch with initial events, and the reflector then lists.
-			if options.SendInitialEvents == nil || !apierrors.IsInvalid(err) && !apierrors.IsInternalError(err) {
-				w.setErr(err)
-			}
-			return stream, err
+			w.setErr(err)
+			return stream, forceList(err)
 		},
 	}
-	cache.NewReflectorWithOptions(source, &corev1.Node{}, nodeStore{w}, cache.ReflectorOptions{Name: "node", Backoff: reconnect()}).RunWithContext(ctx)
+	cache.NewReflectorWithOptions(plainList{source}, &corev1.Node{}, nodeStore{w}, cache.ReflectorOptions{Name: "node", Backoff: reconnect()}).RunWithContext(ctx)
+}
+
+// plainList keeps the reflector from asking for its list as a stream. For one Node that saves
+// nothing: a newer server first waits for its cache to catch up, and an older one refuses.
+type plainList struct{ *cache.ListWatch }
+
+func (plainList) IsWatchListSemanticsUnSupported() bool { return true }
+
+// forceList hides why a watch failed, so that the reflector's next try is a list. Else it would try to
+// resume, which a restarted server refuses, and only list after a second pause.
+func forceList(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(err.Error())
 }
 
 // reconnect spreads a fleet's retries over 5 to 10 s. client-go's default would
