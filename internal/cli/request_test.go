@@ -20,7 +20,7 @@ func TestWhatANodeWaitsForIsReadFromThePlansOwnWords(t *testing.T) {
 		requests []request
 		want     string
 	}{
-		"pending":    {"NODEMARK_MAINTENANCE_MAX_NODES=1", []request{asked}, "a slot"},
+		"pending":    {"NODEMARK_MAINTENANCE_MAX_NODES=1", []request{asked}, "a slot: its turn"},
 		"settling":   {"", []request{asked}, "load balancers to finish with the node, until 2030-01-31T12:00:30Z"},
 		"excluded":   {"NODEMARK_MAINTENANCE_SETTLE=off", []request{asked}, ""},
 		"draining":   {"NODEMARK_MAINTENANCE_SETTLE=off NODEMARK_MAINTENANCE_ACTION=drain", []request{asked}, "its pods to leave"},
@@ -32,7 +32,7 @@ func TestWhatANodeWaitsForIsReadFromThePlansOwnWords(t *testing.T) {
 		}
 		node := &corev1.Node{}
 		for _, r := range tc.requests {
-			p, err := plan.Make(cfg, facts.Facts{}, r.on(node), time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC))
+			p, err := plan.Make(cfg, facts.Facts{Slot: facts.Of(facts.Slot{Waiting: "its turn"})}, r.on(node), time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -38,7 +38,7 @@ func (p *pass) admit(m *maintenance) bool {
 	case answered && slot.Waiting != "":
 		m.waitsFor += ": " + slot.Waiting
 	default:
-		m.unsure = true
+		m.unanswered = true
 	}
 	return false
 }

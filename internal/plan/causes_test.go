@@ -254,3 +254,22 @@ func TestAnAnnouncedEventIsActedOnThoughItsSourceHasFailedSince(t *testing.T) {
 	w.announce(noNotice(), noNotice())
 	w.wantState("")
 }
+
+func TestAWaiterWritesItsConditionOnce(t *testing.T) {
+	w := newWorld(t, "MAINTENANCE_MAX_NODES=1")
+	w.step()
+	w.annotate(marks.MaintenanceRequest, "true")
+	if p := w.wantState(marks.StatePending); len(p.Conditions) > 0 {
+		t.Errorf("before any answer it writes %v", p.Conditions)
+	}
+	w.report(marks.ConditionMaintenance, corev1.ConditionTrue)
+	if p := w.plan(); len(p.Conditions) != 1 || p.Conditions[0].Status != corev1.ConditionFalse {
+		t.Errorf("a condition that is wrongly True becomes %v", p.Conditions)
+	}
+	w.facts.Slot = facts.Of(facts.Slot{Waiting: "its turn"})
+	w.step()
+	if got := marks.Condition(w.node, marks.ConditionMaintenance).Message; !strings.HasSuffix(got, "Waiting for a slot: its turn") {
+		t.Errorf("after the answer the condition says %q", got)
+	}
+	w.wantQuiet()
+}

@@ -26,7 +26,8 @@ func (p *pass) reportMaintenance(m maintenance, out marks.Outcome) {
 	if marks.IsOut(m.record.State) {
 		status = corev1.ConditionTrue
 	}
-	if !m.unsure || marks.Condition(p.node, marks.ConditionMaintenance).Reason != reason {
+	old := marks.Condition(p.node, marks.ConditionMaintenance)
+	if canWait := m.unsure && old.Reason == reason || m.unanswered && old.Status != corev1.ConditionTrue; !canWait {
 		p.setCondition(marks.ConditionMaintenance, status, reason, message)
 	}
 	if m.moved {

@@ -48,7 +48,7 @@ func worthALook(l ledger, claim plan.SlotClaim, at moment) bool {
 	if l.names(claim.Node) {
 		return true
 	}
-	if at.now.Sub(l.Check.Looking).Abs() < turnTime {
+	if at.now.Sub(l.Check.Looking).Abs() < turnTime || l.Check.tooSoon(claim, at.now) {
 		return false
 	}
 	return auditDue(l, at.now) || at.lostGrantsOver ||
@@ -75,6 +75,7 @@ func decide(l ledger, f fleet, claim plan.SlotClaim, at moment) (next ledger, gr
 	}
 	if !l.lists(claim) {
 		l.Holders = append(l.Holders, holder{Node: claim.Node, UID: claim.UID, Claim: claim.Claim})
+		l.Check.noteGrant(claim, at.now)
 	}
 	if f.audited && !slices.ContainsFunc(f.pending, func(node string) bool { return !l.names(node) }) {
 		l.Rebuild = "" // nobody is left who could hold a lost grant
@@ -85,7 +86,7 @@ func decide(l ledger, f fleet, claim plan.SlotClaim, at moment) (next ledger, gr
 // update brings the ledger in line with the Nodes and the time.
 func (l *ledger) update(f fleet, claim plan.SlotClaim, at moment) {
 	if f.audited {
-		l.Check = check{At: at.now.UTC(), Waiters: len(f.pending)}
+		l.Check = check{At: at.now.UTC(), Waiters: len(f.pending), Paced: l.Check.Paced}
 	}
 	if f.complete {
 		l.reclaim(f, claim, at.now)

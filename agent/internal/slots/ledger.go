@@ -58,7 +58,7 @@ type freed struct {
 }
 
 // check is what a waiter last saw of the Nodes. It spares the others a look,
-// and is never the ground for a grant. Each audit replaces it whole.
+// and is never the ground for a grant. Each audit replaces all but Paced.
 type check struct {
 	At      time.Time `json:"at"`
 	Waiters int       `json:"waiters"`
@@ -66,6 +66,8 @@ type check struct {
 	Full []limits `json:"full,omitempty"`
 	// Looking is since when one of a large crowd has been reading the Nodes. Any other write ends its turn.
 	Looking time.Time `json:"looking,omitzero"`
+	// Paced is when the grants so far would have ended, had they been evenly spaced.
+	Paced time.Time `json:"paced,omitzero"`
 }
 
 // limits is plan.Limits as the ledger spells it, and the kind of node that they were applied to.

@@ -47,8 +47,13 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim pl
 		switch {
 		case ctx.Err() != nil:
 			return
+		case lostRace(err) && last != facts.Slot{}:
+			failures = 0
 		case err == nil || lostRace(err):
-			if failures = 0; slot != last && err == nil {
+			if !slot.Granted {
+				slot.Waiting = describe(claim)
+			}
+			if failures = 0; slot != last {
 				last = slot
 				report(facts.Of(slot))
 			}
@@ -116,9 +121,8 @@ func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 	}
 	l := openLedger(lease)
 	at := w.observe(l)
-	waiting := facts.Slot{Waiting: describe(w.claim)}
 	if !worthALook(l, w.claim, at) {
-		return waiting, nil
+		return facts.Slot{}, nil
 	}
 
 	nodes, err := w.look(ctx, lease, l, at.now)
@@ -128,11 +132,8 @@ func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 	l, granted := decide(l, nodes, w.claim, at)
 	w.crowd = l.Check.Waiters
 	sent := w.clock.Now() // the Lease is known to list the node at some time after this
-	if err := store(ctx, w.client, lease, l); err != nil {
+	if err := store(ctx, w.client, lease, l); err != nil || !granted {
 		return facts.Slot{}, err
-	}
-	if !granted {
-		return waiting, nil
 	}
 	w.grantedAt = sent
 	return facts.Slot{Granted: true, Until: sent.Add(grantTime)}, nil

@@ -1,0 +1,46 @@
+package slots
+
+import (
+	"testing"
+	"time"
+
+	"github.com/nodemark/nodemark/internal/plan"
+)
+
+// grantsIn has a waiter try every 10 ms for a slot that is always free.
+func grantsIn(span time.Duration, l ledger, claim plan.SlotClaim) (grants int) {
+	for passed := time.Duration(0); passed < span; passed += 10 * time.Millisecond {
+		at := moment{now: noon().Add(passed)}
+		if !worthALook(l, claim, at) {
+			continue
+		}
+		var granted bool
+		if l, granted = decide(l, audit(node("b", "")), claim, at); granted {
+			grants++
+		}
+		l.Holders = nil
+	}
+	return grants
+}
+
+func TestARolloutHasABurstOfGrantsAndThenFourASecond(t *testing.T) {
+	rollout, notice := claimOf(plan.Limits{MaxNodes: 100}), claimOf(plan.Limits{MaxNodes: 100}, plan.Limits{MinServing: 1})
+	pacedUntil := func(d time.Duration) ledger { return ledger{Check: check{Paced: noon().Add(d)}} }
+	for _, c := range []struct {
+		name   string
+		span   time.Duration
+		ledger ledger
+		claim  plan.SlotClaim
+		want   int
+	}{
+		{"the burst", 200 * time.Millisecond, ledger{}, rollout, 10},
+		{"a minute", time.Minute, ledger{}, rollout, 10 + 4*60 - 1},
+		{"a cause that cannot wait", time.Second, pacedUntil(grantBurst), notice, 100},
+		{"a clock far ahead holds nobody up", 200 * time.Millisecond, pacedUntil(time.Hour), rollout, 10},
+		{"a long rest saves up no more", 200 * time.Millisecond, pacedUntil(-time.Hour), rollout, 10},
+	} {
+		if got := grantsIn(c.span, c.ledger, c.claim); got != c.want {
+			t.Errorf("%s: %d grants, want %d", c.name, got, c.want)
+		}
+	}
+}
