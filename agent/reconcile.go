@@ -17,6 +17,7 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	node, _ := a.watch.Node() // one that may be out of date will do: every patch is a compare-and-swap
 	if node == nil {
 		a.workers.rest(ctx)
+		a.metrics.nodeServing.Set(0)
 		return time.Time{}, nil
 	}
 	for {
@@ -44,6 +45,7 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 			a.publish(patched, p)
 			return p.WakeAt, err
 		}
+		a.metrics.observeNode(node, p)
 		if node, err = a.learnFrom(ctx, node, p, err); err != nil {
 			a.workers.hold(ctx, p.Wants)
 			return p.WakeAt, err

@@ -52,6 +52,7 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 	p := &pass{cfg: cfg, facts: f, node: node, now: now}
 	p.readRecord()
 	p.judgeGPUs()
+	p.plan.GPUFault = p.gpus.fault != ""
 	p.lasting = p.lastingMarks()
 	maintenance := p.maintenance()
 	readiness := p.readiness(p.lasting.startup)
@@ -59,7 +60,7 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 
 	urgent := maintenance.moved || p.plan.Wants.Slot != nil || p.plan.Wants.Drain != nil
 	if until := f.Started.Add(gatherTime); readiness.undecided() && p.within(f.Started, until) && !urgent {
-		return Plan{Node: node, Wants: Wants{Probes: p.plan.Wants.Probes, NVML: p.plan.Wants.NVML}, WakeAt: until}, nil
+		return Plan{Node: node, Wants: Wants{Probes: p.plan.Wants.Probes, NVML: p.plan.Wants.NVML}, GPUFault: p.plan.GPUFault, WakeAt: until}, nil
 	}
 
 	out := marks.Merge(node, p.record, marks.Intent{
@@ -70,9 +71,9 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 	})
 	if p.rebuilt && len(out.Changes) == 0 && !p.mayWrite(recordName, nil) {
 		p.problem("ChangeDelayed", "The %s keeps being removed or damaged, so nodemark rebuilds it less and less often", recordName)
-		return Plan{Node: node, Problems: p.plan.Problems, Wants: p.plan.Wants, WakeAt: p.plan.WakeAt}, nil
+		return Plan{Node: node, Problems: p.plan.Problems, GPUFault: p.plan.GPUFault, Wants: p.plan.Wants, WakeAt: p.plan.WakeAt}, nil
 	}
-	p.plan.Rebuilt, p.plan.GPUFault = p.rebuilt, p.gpus.fault != ""
+	p.plan.Rebuilt = p.rebuilt
 	out.Record.Maintenance, out.Record.Memory = maintenance.record, p.memory
 	if err := p.writeRecord(out); err != nil {
 		return Plan{}, err

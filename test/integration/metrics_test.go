@@ -3,10 +3,13 @@ package integration
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/test/internal/rig"
@@ -21,6 +24,29 @@ func (b *bench) wantMetric(line string) (page string) {
 		return nil
 	}))
 	return page
+}
+
+func TestANodeThatCannotBeWrittenOrIsGoneDoesNotPassForServing(t *testing.T) {
+	t.Parallel()
+	b := setUp(t)
+	b.run()
+	b.wantMetric(`nodemark_node_serving 1`)
+	b.must(b.node.Delete(b.ctx))
+	b.wantMetric(`nodemark_node_serving 0`)
+
+	b.tap.Meddle(func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		if r.Method == http.MethodPatch {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		api.ServeHTTP(w, r)
+	})
+	b.must(b.node.Register(b.ctx, newNode()))
+	b.wantMetric(`nodemark_node_serving 1`)
+	_, err := b.node.Client.CoreV1().Nodes().Patch(b.ctx, b.node.Name, types.MergePatchType,
+		fmt.Appendf(nil, `{"metadata":{"labels":{%q:"true"}}}`, marks.Exclusion), metav1.PatchOptions{})
+	b.must(err)
+	b.wantMetric(`nodemark_node_serving 0`)
 }
 
 func TestMetricsFollowTheNodeAndPassPromlint(t *testing.T) {
