@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/utils/clock"
@@ -34,8 +35,17 @@ type Options struct {
 // Run marks the Node until ctx ends. It returns an error only if it cannot
 // start, and leaves the Node as it is when it stops.
 func Run(ctx context.Context, o Options) error {
-	a := &agent{Options: o, woken: doze.NewBell(), metrics: newMetrics(o.Registry)}
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	// The watch comes first, since it has the API server to wait for.
+	a := &agent{Options: o, woken: doze.NewBell()}
 	a.watch = o.Client.WatchNode(string(o.Config.NodeName), a.woken.Ring)
+	background.Go(func() { a.watch.Run(ctx) })
+
+	a.metrics = newMetrics(o.Registry)
 	a.reporter = newReporter(o)
 	a.knowledge = &knowledge{facts: facts.Facts{Started: o.Clock.Now()}, wake: a.woken.Ring}
 	a.workers = newWorkers(o, a.knowledge)
@@ -48,15 +58,12 @@ func Run(ctx context.Context, o Options) error {
 	}
 	defer stopServing()
 
-	var background sync.WaitGroup
-	background.Go(func() { a.watch.Run(ctx) })
 	background.Go(func() { a.detect(ctx) })
 	background.Go(func() { a.watchRules(ctx) })
 	background.Go(func() { a.reporter.run(ctx) })
 	background.Go(func() { a.workers.mirror.Run(ctx) })
 	a.loop(ctx)
 	a.workers.wait()
-	background.Wait()
 	return nil
 }
 
@@ -83,9 +90,14 @@ func (a *agent) loop(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		// Even with no news there is a pass now and then, since the wall clock may have been set.
+		pause := time.Duration(a.Config.DetectInterval)
 		if err == nil {
 			retry = doze.Retry()
-		} else if next := a.Clock.Now().Add(retry.Step()); wakeAt.IsZero() || next.Before(wakeAt) {
+		} else {
+			pause = retry.Step()
+		}
+		if next := a.Clock.Now().Add(pause); wakeAt.IsZero() || next.Before(wakeAt) {
 			wakeAt = next
 		}
 		a.judge(err, pending)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"reflect"
 	"sync"
 
 	"github.com/nodemark/nodemark/agent/internal/rules"
@@ -46,7 +47,13 @@ func (a *agent) learn(change func(*facts.Facts)) {
 func (a *agent) detect(ctx context.Context) {
 	options := a.Detect
 	options.NVMLPace = a.workers.pace
-	detect.Watch(ctx, options, func(m facts.Machine) { a.learn(func(f *facts.Facts) { f.Machine = m }) })
+	var last facts.Machine
+	detect.Watch(ctx, options, func(m facts.Machine) {
+		if !reflect.DeepEqual(m, last) {
+			last = m
+			a.learn(func(f *facts.Facts) { f.Machine = m })
+		}
+	})
 }
 
 func (a *agent) watchRules(ctx context.Context) {

@@ -5,7 +5,12 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 )
+
+// startTime is how long the process runs at full speed. A collection, or a single
+// processor for both the hardware and the API server, would delay the first patch.
+const startTime = time.Second
 
 // keepSmall fits Go's defaults to a process that mostly sleeps, unless the environment has chosen others.
 func (p Process) keepSmall() {
@@ -13,9 +18,12 @@ func (p Process) keepSmall() {
 		return slices.ContainsFunc(p.Environ, func(item string) bool { return strings.HasPrefix(item, name+"=") })
 	}
 	if !isSet("GOMAXPROCS") {
-		runtime.GOMAXPROCS(1) // each processor has caches and a collector thread, and a node can have hundreds
+		// Each processor has caches and a collector thread, and a node can have hundreds.
+		runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0)))
+		time.AfterFunc(startTime, func() { runtime.GOMAXPROCS(1) })
 	}
 	if !isSet("GOGC") {
-		debug.SetGCPercent(50) // the heap may grow to 2 MiB, not 4, before it is collected
+		// The heap may grow to 2 MiB, not 4, before it is collected.
+		time.AfterFunc(startTime, func() { debug.SetGCPercent(50) })
 	}
 }

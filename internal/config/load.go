@@ -51,8 +51,8 @@ func explain(err error, values map[string]string) []error {
 
 func unknownVariables(values map[string]string) []string {
 	var known, warnings []string
-	for _, v := range Variables() {
-		known = append(known, v.Name)
+	for field := range reflect.TypeFor[Config]().Fields() {
+		known = append(known, field.Tag.Get("env"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if strings.HasPrefix(name, prefix) && !slices.Contains(known, name) && !isServiceLink(name, values) {

@@ -4,6 +4,7 @@
 package openjson
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -15,6 +16,12 @@ type Unknown map[string]json.RawMessage
 
 // Unmarshal fills the struct v, and returns the rest.
 func Unmarshal[T any](data []byte, v *T) (Unknown, error) {
+	// There is hardly ever a rest, and each plan reads an object for each mark.
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	if strict.Decode(v) == nil && strict.InputOffset() == int64(len(data)) {
+		return nil, nil
+	}
 	var fields Unknown
 	if err := json.Unmarshal(data, &fields); err != nil {
 		return nil, err
