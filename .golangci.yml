@@ -85,7 +85,7 @@ linters:
         cmd:
           files: ["${base-path}/cmd/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/nodemark/nodemark/internal/cli]
+          allow: [$gostd, github.com/nodemark/nodemark/internal/cli, github.com/nodemark/nodemark/internal/nvml]
         cli:
           files: ["!${base-path}/cmd/**", "!${base-path}/internal/cli/**", "!${base-path}/test/**"]
           deny:

@@ -1,4 +1,4 @@
-# NVIDIA's library is loaded into the process, so the runtime image needs
+# NVIDIA's library is loaded into the probe, so the runtime image needs
 # glibc, at least as new as the build image's.
 ARG BUILD_IMAGE=docker.io/library/golang:1.26-trixie
 ARG RUNTIME_IMAGE=gcr.io/distroless/base-nossl-debian13:nonroot
@@ -23,17 +23,15 @@ RUN go mod download
 
 COPY . .
 ARG VERSION=dev
-# NVML's functions are undefined until its library is loaded, hence lazy binding. The other flags are for size, as in the Makefile.
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    GOARCH="$TARGETARCH" CC="$(cat /target-cc)" CGO_ENABLED=1 CGO_CFLAGS="-O2 -g -Wno-deprecated-declarations" \
-    go build -trimpath -gcflags=all=-l -ldflags "-s -w -funcalign=16 -X main.version=$VERSION -extldflags=-Wl,-z,lazy" -o /nodemark ./cmd/nodemark
+    GOARCH="$TARGETARCH" CC="$(cat /target-cc)" make programs VERSION="$VERSION" PROGRAMS=/programs
 
 FROM $RUNTIME_IMAGE
 LABEL org.opencontainers.image.title=nodemark \
       org.opencontainers.image.source=https://github.com/nodemark/nodemark \
       org.opencontainers.image.licenses=Apache-2.0
 COPY LICENSE /usr/share/doc/nodemark/LICENSE
-COPY --from=build /nodemark /usr/local/bin/nodemark
+COPY --from=build /programs/ /usr/local/bin/
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/nodemark"]
 CMD ["run"]

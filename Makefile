@@ -5,6 +5,7 @@ SHELL := /usr/bin/env bash
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 IMAGE ?= ghcr.io/nodemark/nodemark:$(patsubst v%,%,$(VERSION))
 DOCKER ?= docker
+PROGRAMS ?= bin/image
 
 # A tool of the user's own comes before one that hack/tools.sh has fetched.
 export PATH := $(if $(KUBEBUILDER_ASSETS),$(KUBEBUILDER_ASSETS):)$(PATH):$(CURDIR)/.cache/bin
@@ -22,13 +23,18 @@ NODE := kube-controller-manager kube-scheduler kubelet
 # $(call in-both-modules,COMMAND)
 in-both-modules = $(1) && cd test && $(1)
 
-.PHONY: help build image dist tools demo kind test e2e bench scale chaos generate lint lint-go lint-chart lint-shell lint-cross lint-tidy lint-generated
+.PHONY: help build programs image dist tools demo kind test e2e bench scale chaos generate lint lint-go lint-chart lint-shell lint-cross lint-tidy lint-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/nodemark
 	$(GO_BUILD) -o bin/nodemark ./cmd/nodemark
+
+# What the image holds. Only the probe needs cgo, so the agent does without libc and go-nvml.
+programs:
+	CGO_ENABLED=0 $(GO_BUILD) -o $(PROGRAMS)/nodemark ./cmd/nodemark
+	CGO_ENABLED=1 $(GO_BUILD) -o $(PROGRAMS)/nodemark-nvml-probe ./cmd/nodemark-nvml-probe
 
 image: ## Build the container image, named IMAGE
 	$(DOCKER) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
@@ -52,15 +58,16 @@ kind: ## Install the chart on a kind cluster (needs Docker and kind)
 test: ## Run the unit and integration tests, with the race detector
 	@hack/tools.sh $(API_SERVER) kubectl helm
 	$(call in-both-modules,go test -race -count 1 -timeout 30m ./...)
+	CGO_ENABLED=0 go test -count 1 ./internal/nvml
 
 e2e: ## Test the image and the chart on a real kubelet (needs Linux and root); RUN=regexp picks tests
 	@hack/e2e/check-host.sh
 	@hack/tools.sh $(API_SERVER) $(NODE) kubectl helm
 	@hack/e2e/run.sh go test -C test -tags e2e -count 1 -timeout 30m -v -run '$(RUN)' ./e2e
 
-bench: build ## Measure size, memory, idle cost and latency; RUN=regexp picks benchmarks
+bench: build programs ## Measure size, memory, idle cost and latency; RUN=regexp picks benchmarks
 	@hack/tools.sh $(API_SERVER)
-	cd test && $(GO_BUILD) -o ../bin/baseline ./bench/baseline
+	cd test && CGO_ENABLED=0 $(GO_BUILD) -o ../bin/baseline ./bench/baseline
 	@cd test && go run ./bench -bin ../bin -run '$(RUN)'
 
 scale: ## Measure what a thousand agents ask of one API server

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,6 +38,18 @@ func nvmlHelperCommand(p Process) *cobra.Command {
 			return nvml.Serve(cmd.Context(), cfg.NVMLSocket, prober, log)
 		},
 	}
+}
+
+// probeCommand is the command line of one NVML probe.
+func probeCommand() []string {
+	self, err := os.Executable()
+	if err != nil {
+		self = "nodemark" // left to PATH; a probe that cannot start says so
+	}
+	if !nvml.Linked {
+		return []string{filepath.Join(filepath.Dir(self), nvml.ProbeProgram)}
+	}
+	return []string{self, nvmlProbeName}
 }
 
 // nvmlProbeCommand is the child process of a probe. It is not for people.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 	"time"
 
@@ -75,15 +74,6 @@ func detectOptions(cfg config.Config) detect.Options {
 		FeaturesDir:    cfg.FeaturesDir,
 		NFD:            cfg.Compat.NFD,
 	}
-}
-
-// probeCommand is this program's own command line for one NVML probe.
-func probeCommand() []string {
-	self, err := os.Executable()
-	if err != nil {
-		self = "nodemark" // left to PATH; a probe that cannot start says so
-	}
-	return []string{self, nvmlProbeName}
 }
 
 // clusterFlags are kubectl's flags for choosing a cluster.

@@ -17,6 +17,9 @@ import (
 	"github.com/nodemark/nodemark/internal/facts"
 )
 
+// Linked says whether this build can be its own child.
+const Linked = true
+
 // RunChild loads the library into this process, which should do nothing else,
 // reads its job from stdin, and after each query writes all it knows to stdout
 // as one line of JSON.

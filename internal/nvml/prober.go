@@ -12,7 +12,11 @@ import (
 
 const checkDriver = "check nvidia-smi and the kernel log on the host"
 
+// ProbeProgram is the child of a build that cannot be its own.
+const ProbeProgram = "nodemark-nvml-probe"
+
 var (
+	errNoNVML     = errors.New("this build of nodemark cannot load NVML; use one built for Linux with CGO_ENABLED=1, or put " + ProbeProgram + " beside it")
 	errStopped    = errors.New("the NVML probe was stopped before it finished")
 	errUnfinished = errors.New("the NVML probe ended without an answer")
 	errStuck      = errors.New("an earlier NVML probe is still stuck in the driver, so no other is started; " + checkDriver)

@@ -1,5 +1,3 @@
-//go:build linux && cgo
-
 package nvml
 
 import (
@@ -48,6 +46,9 @@ func (o Options) spawn(ctx context.Context, j job, report func(facts.Fact[facts.
 	reports, err := child.StdoutPipe()
 	if err == nil {
 		err = child.Start()
+	}
+	if !Linked && errors.Is(err, os.ErrNotExist) {
+		return errNoNVML
 	}
 	if err != nil {
 		return fmt.Errorf("start the NVML probe: %w", err)
