@@ -18,10 +18,11 @@ import (
 
 // lab is what the benchmarks share.
 type lab struct {
-	cluster            *cluster.Cluster
-	dir                string
-	nodemark, baseline string // the two binaries
-	results            []result
+	cluster *cluster.Cluster
+	dir     string
+	// nodemark and probe are the image's programs. single is both in one, as make build gives it.
+	nodemark, probe, single, baseline string
+	results                           []result
 
 	serial int
 	undo   []func()
@@ -32,8 +33,14 @@ func openLab(ctx context.Context, bin string) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The cluster removes its folder.
-	return &lab{cluster: c, dir: filepath.Dir(c.Kubeconfig), nodemark: filepath.Join(bin, "nodemark"), baseline: filepath.Join(bin, "baseline")}, nil
+	return &lab{
+		cluster:  c,
+		dir:      filepath.Dir(c.Kubeconfig), // the cluster removes it
+		nodemark: filepath.Join(bin, "image/nodemark"),
+		probe:    filepath.Join(bin, "image/nodemark-nvml-probe"),
+		single:   filepath.Join(bin, "nodemark"),
+		baseline: filepath.Join(bin, "baseline"),
+	}, nil
 }
 
 func (l *lab) report(r result) { l.results = append(l.results, r) }
@@ -122,38 +129,4 @@ func (s *subject) time(ctx context.Context, act func() error, check func(*corev1
 			}
 		}
 	}
-}
-
-type samples []time.Duration
-
-func (s samples) percentile(p int) time.Duration {
-	return slices.Sorted(slices.Values(s))[(len(s)-1)*p/100].Round(10 * time.Microsecond)
-}
-
-func (s samples) median() time.Duration { return s.percentile(50) }
-
-func (s samples) String() string { return fmt.Sprintf("%v (p99 %v)", s.median(), s.percentile(99)) }
-
-func (s samples) over(other samples) float64 { return float64(s.median()) / float64(other.median()) }
-
-// trial is one way of taking a sample.
-type trial struct {
-	into *samples
-	take func() (time.Duration, error)
-}
-
-// alternate takes the samples in turn, so that a change in the machine's load
-// hits all alike. The pause lets one sample's aftermath end before the next.
-func alternate(rounds int, pause time.Duration, trials ...trial) error {
-	for range rounds {
-		for _, t := range trials {
-			time.Sleep(pause)
-			d, err := t.take()
-			if err != nil {
-				return err
-			}
-			*t.into = append(*t.into, d)
-		}
-	}
-	return nil
 }

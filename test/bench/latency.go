@@ -25,11 +25,14 @@ func start(ctx context.Context, l *lab) error {
 			return s.time(ctx, func() error { return l.start(s, binary) }, labelled)
 		}
 	}
-	var ours, baseline samples
-	if err := alternate(40, 20*time.Millisecond, trial{&ours, firstLabel(l.nodemark)}, trial{&baseline, firstLabel(l.baseline)}); err != nil {
+	var ours, single, baseline samples
+	err := alternate(200, 20*time.Millisecond,
+		trial{&ours, firstLabel(l.nodemark)}, trial{&single, firstLabel(l.single)}, trial{&baseline, firstLabel(l.baseline)})
+	if err != nil {
 		return err
 	}
 	l.report(result{"Start to first label", ours.over(baseline), "x the baseline", new(1.25), fmt.Sprintf("%v against %v", ours, baseline)})
+	l.report(result{"  as one binary, with cgo", single.over(baseline), "x the baseline", nil, single.String()})
 
 	tap, err := l.newTap()
 	if err != nil {

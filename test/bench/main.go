@@ -40,7 +40,7 @@ type benchmark struct {
 
 func main() {
 	only := flag.String("run", "", "run only the benchmarks that match this `regexp`")
-	bin := flag.String("bin", "../bin", "the `folder` in which make bench has put nodemark and baseline")
+	bin := flag.String("bin", "../bin", "the `folder` in which make bench has put the binaries")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, *bin, *only)
@@ -61,12 +61,16 @@ func run(ctx context.Context, bin, only string) error {
 		return err
 	}
 	defer l.cluster.Stop()
+	return errors.Join(l.measure(ctx, wanted), l.print()) // what came before a failure is worth reading too
+}
+
+func (l *lab) measure(ctx context.Context, wanted *regexp.Regexp) error {
 	for _, b := range benchmarks() {
 		if !wanted.MatchString(b.name) {
 			continue
 		}
 		fmt.Fprintf(os.Stderr, "measuring %s...\n", b.name)
-		err := errors.Join(uncache(l.nodemark), uncache(l.baseline))
+		err := errors.Join(uncache(l.nodemark), uncache(l.single), uncache(l.baseline))
 		if err == nil {
 			err = b.run(ctx, l)
 		}
@@ -75,7 +79,10 @@ func run(ctx context.Context, bin, only string) error {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}
 	}
+	return nil
+}
 
+func (l *lab) print() error {
 	fmt.Printf("\n%s, %s/%s, %d CPUs\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\tMEASURED\tTARGET\t\tBEHIND IT")

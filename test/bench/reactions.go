@@ -44,7 +44,7 @@ func (l *lab) react(ctx context.Context, s *subject, r reaction) error {
 	var times samples
 	for i := range r.rounds {
 		// Spread over a second, so that a poll is met in every phase.
-		if err := pause(ctx, 50*time.Millisecond+min(r.atMost, time.Second)*time.Duration(i)/time.Duration(r.rounds)); err != nil {
+		if err := rig.Pause(ctx, 50*time.Millisecond+min(r.atMost, time.Second)*time.Duration(i)/time.Duration(r.rounds)); err != nil {
 			return err
 		}
 		d, err := s.time(ctx, r.raise, r.shown)

@@ -44,7 +44,7 @@ func started(node *corev1.Node) error {
 
 func (f *fleet) leaveIdle(ctx context.Context, r *results) error {
 	end := f.record("idle for " + f.idle.String())
-	err := pause(ctx, f.idle)
+	err := rig.Pause(ctx, f.idle)
 	r.phases = append(r.phases, end())
 	return err
 }
@@ -62,7 +62,7 @@ func (f *fleet) restartServer(ctx context.Context, r *results) error {
 	end, killed := f.record("API-server restart"), time.Now()
 	f.relay.shut()
 	f.cluster.StopAPIServer()
-	if err := pause(ctx, f.outage); err != nil {
+	if err := rig.Pause(ctx, f.outage); err != nil {
 		return err
 	}
 	if err := f.cluster.StartAPIServer(ctx); err != nil {

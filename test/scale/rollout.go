@@ -105,7 +105,7 @@ func (f *fleet) drive(ctx context.Context, c *census, hold time.Duration) (stret
 			return err
 		})
 		if err == nil {
-			err = pause(ctx, 20*time.Millisecond)
+			err = rig.Pause(ctx, 20*time.Millisecond)
 		}
 		if err != nil {
 			return stretch{}, err

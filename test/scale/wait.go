@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/nodemark/nodemark/test/internal/rig"
 )
 
 const (
@@ -13,14 +15,6 @@ const (
 	// lull is how long the agents must have sent nothing for a phase to be over.
 	lull = 2 * time.Second
 )
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return context.Cause(ctx)
-}
 
 // await repeats check until it returns nil. When patience is over, it returns the last error.
 func await(ctx context.Context, check func() error) error {
@@ -32,7 +26,7 @@ func await(ctx context.Context, check func() error) error {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("gave up waiting: %w", err)
 		}
-		if err := pause(ctx, 250*time.Millisecond); err != nil {
+		if err := rig.Pause(ctx, 250*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -45,7 +39,7 @@ func forEach(ctx context.Context, n int, gap time.Duration, do func(i int) error
 	var running sync.WaitGroup
 	room := make(chan struct{}, 8)
 	began := time.Now()
-	for i := 0; i < n && pause(ctx, time.Until(began.Add(time.Duration(i)*gap))) == nil; i++ {
+	for i := 0; i < n && rig.Pause(ctx, time.Until(began.Add(time.Duration(i)*gap))) == nil; i++ {
 		room <- struct{}{}
 		running.Go(func() {
 			if err := do(i); err != nil {

@@ -133,6 +133,15 @@ func (a *Agent) AwaitReadyz(ctx context.Context, want int) error {
 	})
 }
 
+// Pause is for a measurement that takes a set time. It returns why ctx has ended, if it has.
+func Pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return context.Cause(ctx)
+}
+
 // Eventually repeats check until it returns nil. When Patience is over, it returns the last error.
 func Eventually(ctx context.Context, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
