@@ -123,7 +123,9 @@ func (c *Checker) See(object *corev1.Node, deleted bool) {
 		c.judgeWrite(n, was, now)
 		asked = c.judgeEntry(n, was, now)
 	}
-	if was.serves() && !now.serves() && !asked {
+	if asked {
+		n.droppedAt = 0 // it had to count the others, and they it
+	} else if was.serves() && !now.serves() {
 		n.droppedAt = c.totals.Versions
 	}
 	n.last = now

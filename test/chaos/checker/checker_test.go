@@ -26,12 +26,14 @@ func TestTheCheckerSharesNoCodeWithNodemark(t *testing.T) {
 
 const (
 	zone     = "nodemark.io/zone"
+	pool     = "example.com/pool"
 	excluded = corev1.LabelNodeExcludeBalancers
 	// inService and inMaintenance are the records of an honest agent.
 	inService     = `{"labels":{"nodemark.io/zone":{"value":"a"}},"version":1}`
 	inMaintenance = `{"labels":{"node.kubernetes.io/exclude-from-external-load-balancers":{"value":"true"},` +
 		`"nodemark.io/maintenance-state":{"value":"excluded"},"nodemark.io/zone":{"value":"a"}},` +
 		`"maintenance":{"causes":["preemption"]},"taints":{"nodemark.io/maintenance:NoSchedule":{"value":""}},"version":1}`
+	inPool = `{"labels":{"example.com/pool":{"value":"ours"},"nodemark.io/zone":{"value":"a"}},"version":1}`
 )
 
 type change = func(*corev1.Node)
@@ -87,7 +89,20 @@ func label(key, value string) change    { return func(n *corev1.Node) { n.Labels
 func unlabel(key string) change         { return func(n *corev1.Node) { delete(n.Labels, key) } }
 func annotate(key, value string) change { return func(n *corev1.Node) { n.Annotations[key] = value } }
 
+func ready(status corev1.ConditionStatus) change {
+	return func(n *corev1.Node) { n.Status.Conditions[0].Status = status }
+}
+
+// wait has each Node ask for maintenance, and wait for a slot.
+func (s story) wait(names ...string) {
+	for _, name := range names {
+		s.rival(name, annotate(RequestKey, "true"))
+		s.agent(name, label(StateKey, "pending"), annotate(RecordKey, `{"labels":{"nodemark.io/maintenance-state":{"value":"pending"},`+inService[len(`{"labels":{`):]))
+	}
+}
+
 func TestEachRuleCanBeBroken(t *testing.T) {
+	pooled := Machine{Fixed: map[string]string{Label(pool): "ours"}}
 	for _, c := range []struct {
 		name    string
 		machine Machine
@@ -99,9 +114,28 @@ func TestEachRuleCanBeBroken(t *testing.T) {
 		{"too many out", Machine{MaxNodes: 1}, Limits, func(s story) { s.enter(RequestKey, "true", "a", "b") }},
 		{"a forced node is not counted", Machine{MaxNodes: 1}, Limits, func(s story) { s.enter(RequestKey, "force", "a"); s.enter(RequestKey, "true", "b") }},
 		{"too few serving", Machine{MinServing: 2}, Limits, func(s story) { s.enter(RequestKey, "true", "a", "b") }},
+		{"a node fails while another waits", Machine{MinServing: 2}, "", func(s story) {
+			s.wait("a")
+			s.rival("b", ready(corev1.ConditionFalse))
+			s.enter(RequestKey, "true", "a")
+		}},
+		{"two waiters go out, after one of them has flapped", Machine{MinServing: 2}, Limits, func(s story) {
+			s.wait("a", "b")
+			s.rival("b", ready(corev1.ConditionFalse))
+			s.rival("b", ready(corev1.ConditionTrue))
+			s.enter(RequestKey, "true", "b", "a")
+		}},
 		{"the last node, for a signal", Machine{}, LastServing, func(s story) { s.enter(UpdaterKey, "Working", "a", "b", "c") }},
 		{"a foreign taint lost", Machine{}, ForeignMarks, func(s story) { s.agent("a", func(n *corev1.Node) { n.Spec.Taints = n.Spec.Taints[1:] }) }},
 		{"foreign taints reordered", Machine{}, ForeignMarks, func(s story) { s.agent("a", func(n *corev1.Node) { slices.Reverse(n.Spec.Taints) }) }},
+		{"a foreign condition changed", Machine{}, ForeignMarks, func(s story) { s.agent("a", ready(corev1.ConditionFalse)) }},
+		{"a patch that is no compare-and-swap", Machine{}, ForeignMarks, func(s story) {
+			s.Hear("a", httptest.NewRequest(http.MethodPatch, "/api/v1/nodes/a", nil), []byte(`{"metadata":{}}`))
+		}},
+		{"a foreign cordon lifted", Machine{}, Ownership, func(s story) {
+			s.rival("a", func(n *corev1.Node) { n.Spec.Unschedulable = true })
+			s.agent("a", func(n *corev1.Node) { n.Spec.Unschedulable = false })
+		}},
 		{"a foreign exclusion removed", Machine{}, Ownership, func(s story) { s.rival("a", label(excluded, "true")); s.agent("a", unlabel(excluded)) }},
 		{"a false exclusion not put back", Machine{}, Ownership, func(s story) {
 			s.rival("a", label(excluded, "false"))
@@ -115,9 +149,20 @@ func TestEachRuleCanBeBroken(t *testing.T) {
 			s.agent("a", annotate(RecordKey, inService))
 		}},
 		{"a detected label removed", Machine{}, UnknownStays, func(s story) { s.agent("a", unlabel(zone)) }},
+		{"a fixed label removed", pooled, UnknownStays, func(s story) {
+			s.agent("a", label(pool, "ours"), annotate(RecordKey, inPool))
+			s.agent("a", unlabel(pool), annotate(RecordKey, inService))
+		}},
+		{"the exclusion lifted in the midst of maintenance", Machine{}, UnknownStays, func(s story) {
+			s.enter(RequestKey, "true", "a")
+			s.agent("a", unlabel(excluded))
+		}},
 		{"a standing notice dropped", Machine{Preempted: true}, UnknownStays, func(s story) { s.enter(RequestKey, "true", "a"); s.leave("a") }},
 		{"a wrong value", Machine{}, TrueValues, func(s story) {
 			s.agent("a", label(zone, "html"), annotate(RecordKey, strings.Replace(inService, `"a"`, `"html"`, 1)))
+		}},
+		{"a wrong fixed value", pooled, TrueValues, func(s story) {
+			s.agent("a", label(pool, "other"), annotate(RecordKey, strings.Replace(inPool, "ours", "other", 1)))
 		}},
 		{"a request passed over", Machine{}, NoWaiting, func(s story) {
 			s.rival("a", annotate(RequestKey, "true"), unlabel(zone))

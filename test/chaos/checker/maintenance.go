@@ -4,6 +4,8 @@ import (
 	"slices"
 )
 
+const preemption = "preemption"
+
 // urgent reports whether the Node shows a cause that waits for nothing.
 func (v *version) urgent() bool { return v.Annotations[RequestKey] == "force" || v.has(scaleInTaint) }
 
@@ -13,7 +15,6 @@ func (v *version) updating() bool { return v.Annotations[UpdaterKey] == "Working
 
 // judgeCauses requires that a patch acts on every cause that its agent knew of.
 func (c *Checker) judgeCauses(n *node, was, now *version) {
-	const preemption = "preemption"
 	inMaintenance := now.state() != "" && now.state() != "recovering"
 	switch {
 	case was.Annotations[RequestKey] == "never":
@@ -24,6 +25,8 @@ func (c *Checker) judgeCauses(n *node, was, now *version) {
 		c.fail(n, NoWaiting, "wrote the Node, and left it in the state %q in spite of a cause", now.state())
 	case n.Preempted && !c.reprieved && slices.Contains(was.record.causes, preemption) && !slices.Contains(now.record.causes, preemption):
 		c.fail(n, UnknownStays, "dropped a preemption that the cloud has not withdrawn")
+	case inMaintenance && now.out() && (was.excluded() && !now.excluded() || was.has(maintenanceTaint) && !now.has(maintenanceTaint)):
+		c.fail(n, UnknownStays, "lifted the exclusion or the taint, and is still %s", now.state())
 	}
 }
 
@@ -42,7 +45,7 @@ func (c *Checker) judgeEntry(n *node, was, now *version) bool {
 	if !now.excluded() || !now.has(maintenanceTaint) {
 		c.fail(n, NoWaiting, "is %s without the exclusion and the taint", now.state())
 	}
-	maxNodes, minServing := n.limits(was)
+	maxNodes, minServing := n.limits(was, now)
 	n.outSince, n.tookSlot = c.totals.Versions, maxNodes > 0
 	if maxNodes+minServing > 0 {
 		c.totals.Limited++
@@ -72,8 +75,8 @@ func (c *Checker) judgeEntry(n *node, was, now *version) bool {
 }
 
 // limits returns the loosest limits among the causes. One that does not show on the Node waits for both.
-func (n *node) limits(was *version) (maxNodes, minServing int) {
-	if was.urgent() || n.Preempted {
+func (n *node) limits(was, now *version) (maxNodes, minServing int) {
+	if was.urgent() || n.Preempted && slices.Contains(now.record.causes, preemption) {
 		return 0, 0
 	}
 	maxNodes, minServing = n.MaxNodes, n.MinServing

@@ -75,7 +75,8 @@ func (c *Checker) judgeMark(n *node, mark string, was, now *version) {
 		c.fail(n, UnknownStays, "removed the %s, though the machine has not changed", mark)
 	case detected:
 		// A record that was rebuilt holds what was on the Node, right or wrong.
-		if value := now.marks[mark]; value != truth && value != was.record.marks[mark] {
+		listed, ok := was.record.marks[mark]
+		if value := now.marks[mark]; value != truth && (!ok || value != listed) {
 			c.fail(n, TrueValues, "set the %s to %q, not %q", mark, value, truth)
 		}
 	case mark == startupTaint:
@@ -86,15 +87,25 @@ func (c *Checker) judgeMark(n *node, mark string, was, now *version) {
 		c.judgeExclusion(n, was, now)
 		ours = now.excluded()
 	case n.shares(mark):
-		if was.has(mark) && !n.owned[mark] {
-			c.fail(n, Ownership, "changed another writer's %s", mark)
-		}
+		c.judgeShared(n, mark, was, now)
 	case mark != stateLabel && mark != signalLabel && mark != maintenanceTaint:
 		c.fail(n, ForeignMarks, "changed the %s, which is none of its business", mark)
 		return
 	}
 	if n.owned[mark] = ours; ours && !now.recorded(mark) {
 		c.fail(n, Record, "set the %s without recording it in the same patch", mark)
+	}
+}
+
+// judgeShared judges a change of the cordon, or of a mark of the settings.
+func (c *Checker) judgeShared(n *node, mark string, was, now *version) {
+	switch value, fixed := n.Fixed[mark]; {
+	case was.has(mark) && !n.owned[mark]:
+		c.fail(n, Ownership, "changed another writer's %s", mark)
+	case fixed && !now.has(mark):
+		c.fail(n, UnknownStays, "removed the %s, though the settings have not changed", mark)
+	case fixed && now.marks[mark] != value:
+		c.fail(n, TrueValues, "set the %s to %q, not %q", mark, now.marks[mark], value)
 	}
 }
 
