@@ -20,7 +20,19 @@ const (
 	noResourceVersion mutant = "resource-version"
 	// noOwnership builds an agent that takes over any mark in its way.
 	noOwnership mutant = "ownership"
+	// noLimits builds an agent that waits for no slot.
+	noLimits mutant = "limits"
 )
+
+// edit replaces one piece of a file of the agent.
+type edit struct{ file, sound, unsound string }
+
+func edits() map[mutant]edit {
+	return map[mutant]edit{
+		noOwnership: {"internal/marks/merge.go", "return p.meet()", "return p.take(nil)"},
+		noLimits:    {"internal/plan/admission.go", "slices.Contains(limits, Limits{})", "len(limits) > 0"},
+	}
+}
 
 // buildAgent builds ./agent into dir.
 func buildAgent(ctx context.Context, dir string, m mutant) (binary string, err error) {
@@ -30,8 +42,8 @@ func buildAgent(ctx context.Context, dir string, m mutant) (binary string, err e
 	}
 	binary = filepath.Join(dir, "agent")
 	args := []string{"build", "-ldflags=-s -w", "-o", binary}
-	if m == noOwnership {
-		overlay, err := withoutOwnership(root, dir)
+	if e, ok := edits()[m]; ok {
+		overlay, err := e.overlay(root, dir)
 		if err != nil {
 			return "", fmt.Errorf("mutate the agent: %w", err)
 		}
@@ -45,18 +57,17 @@ func buildAgent(ctx context.Context, dir string, m mutant) (binary string, err e
 	return binary, nil
 }
 
-// withoutOwnership returns a file for `go build -overlay`. The checkout stays as it is.
-func withoutOwnership(root, dir string) (string, error) {
-	const sound, unsound = "return p.meet()", "return p.take(nil)"
-	original, mutated, overlay := filepath.Join(root, "internal/marks/merge.go"), filepath.Join(dir, "merge.go"), filepath.Join(dir, "overlay.json")
+// overlay returns a file for `go build -overlay`. The checkout stays as it is.
+func (e edit) overlay(root, dir string) (string, error) {
+	original, mutated, overlay := filepath.Join(root, e.file), filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
 	source, err := os.ReadFile(original)
 	if err != nil {
 		return "", err
 	}
-	if bytes.Count(source, []byte(sound)) != 1 {
-		return "", fmt.Errorf("%s should have %q once; name the line that meets another writer's value in test/chaos/build.go", original, sound)
+	if bytes.Count(source, []byte(e.sound)) != 1 {
+		return "", fmt.Errorf("%s should have %q once; bring the edit in test/chaos/build.go up to date", original, e.sound)
 	}
-	if err := os.WriteFile(mutated, bytes.Replace(source, []byte(sound), []byte(unsound), 1), 0o600); err != nil {
+	if err := os.WriteFile(mutated, bytes.Replace(source, []byte(e.sound), []byte(e.unsound), 1), 0o600); err != nil {
 		return "", err
 	}
 	text, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: mutated}})

@@ -32,8 +32,8 @@ func (r *run) calm(ctx context.Context) (convergence time.Duration, err error) {
 	convergence = time.Since(began)
 	_ = converged &&
 		r.each(ctx, checker.Convergence, (*member).clearExclusion) &&
-		r.each(ctx, checker.Convergence, (*member).takeATurn) &&
-		r.each(ctx, checker.Convergence, (*member).awaitRest) &&
+		r.each(ctx, checker.Convergence, takeATurn(checker.RequestKey, "true")) &&
+		r.each(ctx, checker.Convergence, takeATurn(checker.UpdaterKey, "Working")) &&
 		r.each(ctx, checker.Silence, (*member).awaitSilence) &&
 		r.each(ctx, checker.Silence, (*member).restartInSilence)
 	return convergence, r.awaitChecker(ctx)
@@ -90,16 +90,21 @@ func (m *member) clearExclusion(ctx context.Context) error {
 	return err
 }
 
-// takeATurn goes through one maintenance, which shows that no slot has been lost.
-func (m *member) takeATurn(ctx context.Context) error {
-	if _, err := m.write(ctx, func(node *corev1.Node) { node.Annotations[checker.RequestKey] = "true" }); err != nil {
-		return err
+// takeATurn goes through one maintenance, for the cause that an annotation gives. That shows
+// that no slot has been lost. All nodes ask at once and none fails, so the limits are all that holds them.
+func takeATurn(key, value string) func(*member, context.Context) error {
+	return func(m *member, ctx context.Context) error {
+		if _, err := m.write(ctx, func(node *corev1.Node) { node.Annotations[key] = value }); err != nil {
+			return err
+		}
+		if _, err := m.Await(ctx, rig.HasLabel(checker.StateKey, "excluded")); err != nil {
+			return err
+		}
+		if _, err := m.write(ctx, func(node *corev1.Node) { delete(node.Annotations, key) }); err != nil {
+			return err
+		}
+		return m.awaitRest(ctx)
 	}
-	if _, err := m.Await(ctx, rig.HasLabel(checker.StateKey, "excluded")); err != nil {
-		return err
-	}
-	_, err := m.write(ctx, func(node *corev1.Node) { delete(node.Annotations, checker.RequestKey) })
-	return err
 }
 
 // awaitSilence waits for a stretch without any write. Events may still be on their way at first.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"k8s.io/klog/v2"
 
@@ -34,7 +35,7 @@ func TestMain(m *testing.M) {
 
 func mustExecute(t *testing.T, o options) result {
 	t.Helper()
-	o.name, o.seed, o.progress = fmt.Sprint("run", shared.serial.Add(1)), 1, io.Discard
+	o.name, o.progress = fmt.Sprint("run", shared.serial.Add(1)), io.Discard
 	res, err := execute(t.Context(), shared.cluster, o)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, res)
@@ -43,16 +44,18 @@ func mustExecute(t *testing.T, o options) result {
 }
 
 func TestTheFleetKeepsEveryRuleThroughAThousandFaults(t *testing.T) {
-	res := mustExecute(t, options{faults: 1000})
-	if len(res.violations) > 0 || sum(res.delivered) < 1000 || res.delivered[apiRestart] == 0 || res.totals.Limited == 0 {
-		t.Error(res)
+	res := mustExecute(t, options{seed: 31, faults: 1000}) // this seed has the rare kinds early, which keeps the run short
+	t.Log(res)
+	undelivered := slices.ContainsFunc(kinds(), func(k kind) bool { return res.delivered[k] == 0 })
+	if len(res.violations) > 0 || sum(res.delivered) < 1000 || undelivered || res.convergence == 0 {
+		t.Error("want 1,000 faults, some of every kind, no violation, and convergence")
 	}
 }
 
 func TestTheCheckerCatchesAnAgentWithoutOneOfItsChecks(t *testing.T) {
-	for m, rule := range map[mutant]checker.Rule{noResourceVersion: checker.ForeignMarks, noOwnership: checker.Ownership} {
+	for m, rule := range map[mutant]checker.Rule{noResourceVersion: checker.ForeignMarks, noOwnership: checker.Ownership, noLimits: checker.Limits} {
 		t.Run(string(m), func(t *testing.T) {
-			res := mustExecute(t, options{faults: 5000, mutant: m, until: rule})
+			res := mustExecute(t, options{seed: 1, faults: 5000, mutant: m, until: rule})
 			if !slices.ContainsFunc(res.violations, func(v checker.Violation) bool { return v.Rule == rule }) {
 				t.Errorf("no violation of %s:\n%s", rule, res)
 			}
@@ -78,19 +81,33 @@ func TestTheScheduleFollowsFromTheSeedAndTheNode(t *testing.T) {
 	}
 }
 
+func TestASoakNeedsBothItsTimeAndItsFaults(t *testing.T) {
+	r := &run{options: options{soak: time.Hour, faults: 100}}
+	r.delivered.add(conflict, 50)
+	if got := r.done(time.Now().Add(-2 * time.Hour)); got != 0.5 {
+		t.Errorf("with half of its faults it is %g done", got)
+	}
+	r.delivered.add(conflict, 50)
+	if got := r.done(time.Now()); got >= 1 {
+		t.Errorf("at its start it is %g done", got)
+	}
+}
+
 func TestASoakFailsOnGrowthAndNotOnASpike(t *testing.T) {
 	for name, c := range map[string]struct {
 		goroutines func(at float64) float64
 		want       int
 	}{
-		"a leak":  {func(at float64) float64 { return 40 + 20*at }, 1},
-		"a spike": {func(at float64) float64 { return 40 + 500*max(0, at-0.97) }, 0},
+		"a leak":     {func(at float64) float64 { return 40 + 20*at }, 1},
+		"a spike":    {func(at float64) float64 { return 40 + 500*max(0, at-0.97) }, 0},
+		"a busy end": {func(at float64) float64 { return 40 + min(20, 2000*max(0, at-0.92)) }, 0},
 	} {
-		r := &run{members: []*member{{}}, checker: checker.New(map[string]checker.Machine{"": {}})}
+		r := &run{members: []*member{{}}, checker: checker.New(map[string]checker.Machine{"": {}}), abort: func(err error) { t.Error(err) }}
 		var samples []sample
 		for i := range 100 {
 			at := float64(i) / 100
 			samples = append(samples, sample{"", "go_goroutines", at, c.goroutines(at)},
+				sample{"", "go_gc_heap_live_bytes", at, 2 << 20},
 				sample{"", "process_open_fds", at, 12}, sample{"", "process_resident_memory_bytes", at, 20 << 20})
 		}
 		r.judgeGrowth(samples)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 
 	"k8s.io/klog/v2"
 
@@ -18,11 +19,11 @@ import (
 func main() {
 	o := options{name: "chaos"}
 	flag.Uint64Var(&o.seed, "seed", 1, "picks the schedule of faults")
-	flag.IntVar(&o.faults, "faults", 10000, "how many faults to deliver")
-	flag.DurationVar(&o.soak, "soak", 0, "run for this long instead, kill no agent, and fail if one grows")
-	flag.Func("mutant", "switch off a check of the agent, to see the checker fail: resource-version or ownership", func(name string) error {
-		if o.mutant = mutant(name); o.mutant != noResourceVersion && o.mutant != noOwnership {
-			return errors.New("want resource-version or ownership")
+	flag.IntVar(&o.faults, "faults", 10000, "how many faults to deliver, at least")
+	flag.DurationVar(&o.soak, "soak", 0, "also run for at least this long, kill no agent, and fail if one grows")
+	flag.Func("mutant", "switch off a check of the agent, to see the checker fail: resource-version, ownership or limits", func(name string) error {
+		if o.mutant = mutant(name); !slices.Contains([]mutant{noResourceVersion, noOwnership, noLimits}, o.mutant) {
+			return errors.New("want resource-version, ownership or limits")
 		}
 		return nil
 	})
@@ -35,6 +36,9 @@ func main() {
 }
 
 func command(o options) error {
+	if o.faults < 1 || o.soak < 0 {
+		return errors.New("-faults must be above 0, and -soak not below")
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	c, err := cluster.Start(ctx)

@@ -45,7 +45,7 @@ type result struct {
 	seed               uint64
 	storm, convergence time.Duration
 	delivered          map[kind]int
-	totals             checker.Totals
+	totals             checker.Totals // of the storm alone
 	usage              []usage
 	violations         []checker.Violation
 	// log is that of the last agent on the node of the first violation.
@@ -61,7 +61,7 @@ func (r result) String() string {
 	for _, k := range slices.Sorted(maps.Keys(r.delivered)) {
 		fmt.Fprintf(&b, "%7d  %s\n", r.delivered[k], k)
 	}
-	fmt.Fprintf(&b, "Checked %d versions, %d of them by agents, and %d entries into maintenance, %d of them under a limit.\n",
+	fmt.Fprintf(&b, "Checked under faults: %d versions, %d of them by agents, and %d entries into maintenance, %d of them under a limit.\n",
 		r.totals.Versions, r.totals.ByAgents, r.totals.Entries, r.totals.Limited)
 	for _, u := range r.usage {
 		fmt.Fprintf(&b, "%-21s start %5.1f, middle %5.1f, end %5.1f; no agent grew by more than %.1f\n", u.title, u.means[0], u.means[1], u.means[2], u.worst)

@@ -17,8 +17,12 @@ import (
 	"github.com/nodemark/nodemark/test/internal/cluster"
 )
 
-// pace is the least time between two steps on one node.
-const pace = 80 * time.Millisecond
+const (
+	// pace is the least time between two steps on one node.
+	pace = 80 * time.Millisecond
+	// overtime is how many more faults than asked for it may take until the rarest kind has occurred.
+	overtime = 5000
+)
 
 type options struct {
 	// name is that of the namespace, and starts those of the Nodes.
@@ -65,20 +69,23 @@ func execute(ctx context.Context, c *cluster.Cluster, o options) (res result, er
 
 	began := time.Now()
 	res.usage = r.storm(ctx)
-	res.seed, res.storm = o.seed, time.Since(began)
+	res.seed, res.storm, res.totals = o.seed, time.Since(began), r.checker.Totals()
 	if ctx.Err() == nil && len(r.checker.Violations()) == 0 {
 		res.convergence, err = r.calm(ctx)
 	}
 	for _, m := range r.members {
 		m.kill()
 	}
-	res.delivered, res.totals, res.violations = r.delivered.byKind(), r.checker.Totals(), r.checker.Violations()
+	res.delivered, res.violations = r.delivered.byKind(), r.checker.Violations()
 	if len(res.violations) > 0 {
 		i := slices.IndexFunc(r.members, func(m *member) bool { return m.Name == res.violations[0].Node })
 		res.log = r.members[i].lastLog
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
+	}
+	if err != nil {
+		res.convergence = 0 // or the report would pass a run that was cut short
 	}
 	return res, err
 }
@@ -115,33 +122,36 @@ func (r *run) tearDown() {
 	}
 }
 
-// storm has each node go through its schedule until enough faults have been delivered.
+// storm has each node go through its schedule until enough faults have been delivered, and one of every kind.
 func (r *run) storm(ctx context.Context) []usage {
 	var nodes sync.WaitGroup
-	over := make(chan struct{})
+	began, over := time.Now(), make(chan struct{})
 	for _, m := range r.members {
 		nodes.Go(func() { m.suffer(ctx, over) })
 	}
 	var samples []sample
 	if r.soak > 0 {
-		nodes.Go(func() { samples = r.sample(ctx, over) })
+		nodes.Go(func() { samples = r.sample(ctx, began, over) })
 	}
 
-	began, restarts, told := time.Now(), []float64{0.3, 0.7}, 0
-	if r.soak == 0 && r.faults < 5000 {
+	restarts, told := []float64{0.3, 0.7}, 0
+	if r.faults < 5000 {
 		restarts = []float64{0.5} // a restart takes as long as some hundred other faults
 	}
-	for done := 0.0; done < 1 && ctx.Err() == nil && !r.failed(); time.Sleep(pace) {
-		if done = float64(r.delivered.total()) / float64(r.faults); r.soak > 0 {
-			done = float64(time.Since(began)) / float64(r.soak)
+	for ; ctx.Err() == nil && !r.failed(); time.Sleep(pace) {
+		done, missing := r.done(began), r.missing()
+		if done >= 1 && len(missing) == 0 {
+			break
 		}
 		if len(restarts) > 0 && done >= restarts[0] {
 			restarts = restarts[1:]
 			if err := r.restartAPIServer(ctx); err != nil {
 				r.abort(fmt.Errorf("restart the API server: %w", err))
 			}
+		} else if done >= 1 && r.delivered.total() > r.faults+overtime {
+			r.abort(fmt.Errorf("these faults were never delivered: %q", missing))
 		}
-		if tenth := int(done * 10); tenth > told {
+		if tenth := min(int(done*10), 10); tenth > told {
 			told = tenth
 			fmt.Fprintf(r.progress, "%d faults after %s\n", r.delivered.total(), time.Since(began).Round(time.Second))
 		}
@@ -152,6 +162,25 @@ func (r *run) storm(ctx context.Context) []usage {
 		return nil
 	}
 	return r.judgeGrowth(samples)
+}
+
+// done returns the part of the storm that has passed. A soak needs both its time
+// and its faults, so that a busy machine makes it longer and not easier.
+func (r *run) done(began time.Time) float64 {
+	done := float64(r.delivered.total()) / float64(r.faults)
+	if r.soak > 0 {
+		done = min(done, float64(time.Since(began))/float64(r.soak))
+	}
+	return done
+}
+
+// missing returns the kinds of faults that have yet to be delivered.
+func (r *run) missing() []kind {
+	delivered := r.delivered.byKind()
+	return slices.DeleteFunc(kinds(), func(k kind) bool {
+		// A soak kills no agent, and jumps are counted from the log of a dead one.
+		return delivered[k] > 0 || r.soak > 0 && (k == agentKilled || k == clockJump)
+	})
 }
 
 func (r *run) failed() bool {

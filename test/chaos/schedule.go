@@ -71,6 +71,17 @@ func faults() []fault {
 	}
 }
 
+// kinds returns all that are counted.
+func kinds() []kind {
+	all := []kind{apiRestart}
+	for _, f := range faults() {
+		if f.kind != "" {
+			all = append(all, f.kind)
+		}
+	}
+	return all
+}
+
 // roll settles the details of a step.
 type roll uint32
 

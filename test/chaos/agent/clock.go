@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"sync/atomic"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -13,13 +13,15 @@ import (
 // jumpyClock is off by the duration that a symbolic link holds.
 type jumpyClock struct {
 	clock.RealClock
-	link   string
-	offset atomic.Int64
+	link string
+
+	mu     sync.Mutex // or a reader that was overtaken would jump back, and one jump count as three
+	offset time.Duration
 }
 
 func newJumpyClock(link string) *jumpyClock {
 	c := &jumpyClock{link: link}
-	c.offset.Store(int64(c.read()))
+	c.offset = c.read()
 	return c
 }
 
@@ -32,11 +34,13 @@ func (c *jumpyClock) read() time.Duration {
 
 // Now logs each jump that it shows to the agent, for only those count as delivered.
 func (c *jumpyClock) Now() time.Time {
-	offset := c.read()
-	if c.offset.Swap(int64(offset)) != int64(offset) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if offset := c.read(); offset != c.offset {
+		c.offset = offset
 		fmt.Fprintln(os.Stderr, "the clock jumped to", offset)
 	}
-	return stepWall(time.Now(), offset)
+	return stepWall(time.Now(), c.offset)
 }
 
 func (c *jumpyClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
