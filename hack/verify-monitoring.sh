@@ -7,10 +7,9 @@ files=charts/nodemark/files
 promtool test rules test/chart/testdata/alerts_test.yaml
 
 # promtool parses queries only as rules, so each panel becomes one.
-promtool check rules --lint=none <(
-  printf 'groups:\n- name: dashboard\n  rules:\n'
-  grep -oE '"expr": "([^"\\]|\\.)*"' $files/dashboard.json | sed 's/.*/  - {record: panel, &}/'
-)
+# They are taken out first, because a failure inside <(...) would pass as "0 rules found".
+panels=$(grep -oE '"expr": *"([^"\\]|\\.)*"' $files/dashboard.json | sed 's/.*/  - {record: panel, &}/')
+promtool check rules --lint=none <(printf 'groups:\n- name: dashboard\n  rules:\n%s\n' "$panels")
 
 grep -ohE 'nodemark_\w+' $files/* | sort -u | while read -r metric; do
   grep -q "\"$metric\"" agent/metrics.go || { echo "$files uses $metric, which agent/metrics.go lacks" >&2; exit 1; }
