@@ -70,7 +70,7 @@ bench: build programs ## Measure size, memory, idle cost and latency; RUN=regexp
 	cd test && CGO_ENABLED=0 $(GO_BUILD) -o ../bin/baseline ./bench/baseline
 	@cd test && go run ./bench -bin ../bin -run '$(RUN)'
 
-scale: ## Measure what a thousand agents ask of one API server
+scale: programs ## Measure what a thousand agents ask of one API server
 	@hack/tools.sh $(API_SERVER)
 	@cd test && go run ./scale
 

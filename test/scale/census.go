@@ -25,6 +25,8 @@ type census struct {
 	// unended holds since when each node has been out, until its maintenance is ended.
 	unended           map[string]time.Time
 	mostOut, finished int
+	// moved is when a node last went out or came back.
+	moved time.Time
 }
 
 type tally struct{ claimed, mostOut, finished int }
@@ -45,9 +47,10 @@ func (c *census) see(node *corev1.Node) error {
 	switch out := excluded || state != "" && state != "pending"; {
 	case out && !c.out[node.Name]:
 		c.out[node.Name], c.unended[node.Name] = true, time.Now()
+		c.moved = time.Now()
 	case !out && c.out[node.Name]:
 		delete(c.out, node.Name)
-		c.finished++
+		c.finished, c.moved = c.finished+1, time.Now()
 	}
 	c.mostOut = max(c.mostOut, len(c.out))
 	if len(c.out) > c.slots {
@@ -60,6 +63,12 @@ func (c *census) tally() tally {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return tally{len(c.claimed), c.mostOut, c.finished}
+}
+
+func (c *census) stalled(limit time.Duration) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Since(c.moved) > limit
 }
 
 // takeDue returns, once each, the nodes that have been out for hold.

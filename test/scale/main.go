@@ -31,10 +31,11 @@ func allParts() []string {
 }
 
 type options struct {
-	sizes []int
-	parts []string
-	slots int
-	pace  int
+	sizes  []int
+	parts  []string
+	slots  int
+	pace   int
+	binary string
 
 	idle, outage, stretch, hold time.Duration
 }
@@ -71,9 +72,10 @@ func parseFlags() options {
 		o.pace, err = parseCount(text)
 		return err
 	})
+	flag.StringVar(&o.binary, "binary", "../bin/image/nodemark", "the `path` of the agent for the outsized nodes, which make programs builds")
 	flag.DurationVar(&o.idle, "idle", time.Minute, "how long the fleet is left idle")
 	flag.DurationVar(&o.outage, "outage", 10*time.Second, "the pause between killing the API server and starting it")
-	flag.DurationVar(&o.stretch, "stretch", 20*time.Second, "how long each steady stretch of the rollout is measured")
+	flag.DurationVar(&o.stretch, "stretch", 30*time.Second, "how long the first stretch of the rollout is; the second goes to the end")
 	flag.DurationVar(&o.hold, "hold", 10*time.Second, "how long a maintenance lasts in the first stretch; in the second it ends at once")
 	flag.Parse()
 	return o
@@ -123,7 +125,7 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	if !o.wants(partOutsized) {
 		return nil
 	}
-	costs, err := measureShapes(ctx, shapes())
+	costs, err := measureShapes(ctx, o.binary, shapes())
 	printCosts(out, costs)
 	return err
 }

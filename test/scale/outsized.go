@@ -32,16 +32,12 @@ type cost struct {
 	peak, private uint64
 }
 
-func measureShapes(ctx context.Context, shapes []shape) (costs []cost, err error) {
+func measureShapes(ctx context.Context, binary string, shapes []shape) (costs []cost, err error) {
 	c, err := cluster.Start(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer c.Stop()
-	binary, err := cluster.BuildNodemark(ctx, filepath.Dir(c.Kubeconfig), "-trimpath", "-ldflags=-s -w")
-	if err != nil {
-		return nil, err
-	}
 	if _, err := newAccount(ctx, c.Client); err != nil { // the pods need one
 		return nil, err
 	}
@@ -62,7 +58,7 @@ func (s shape) String() string {
 
 func (s shape) measure(ctx context.Context, node rig.Node, kubeconfig, binary string) (cost, error) {
 	c := cost{shape: s}
-	machine, err := s.build(ctx, node, filepath.Join(filepath.Dir(binary), node.Name))
+	machine, err := s.build(ctx, node, filepath.Join(filepath.Dir(kubeconfig), node.Name))
 	if err != nil {
 		return c, err
 	}

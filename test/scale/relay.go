@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -26,7 +27,11 @@ func (r *relay) open(ctx context.Context) (err error) {
 	go func() {
 		for {
 			agent, err := listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			}
 			if err != nil {
+				progress("the relay has stopped, so the next wait will fail: %v", err)
 				return
 			}
 			go r.carry(ctx, agent)

@@ -41,6 +41,7 @@ func (r results) all() []traffic {
 		for _, s := range r.rollout.stretches {
 			all = append(all, s.traffic)
 		}
+		all = append(all, r.rollout.whole().traffic)
 	}
 	return all
 }
@@ -86,16 +87,13 @@ func spread(from time.Time, times []time.Time) string {
 }
 
 func printRollout(out io.Writer, size int, r *rollout) {
-	row := func(s stretch, verdict string) string {
-		return fmt.Sprintf("%s\t%.0f\t%s\t%d\t%.0f\t%d", s.name, s.rate(), verdict, busiestSecond(s.answered()), s.bytes()/1e3/s.took.Seconds(), s.finished)
-	}
-	rows := []string{row(stretch{traffic: r.claims}, "")} // whoever asks sets the rate of the claims
-	for _, s := range r.stretches {
+	var rows []string
+	for _, s := range slices.Concat([]stretch{{traffic: r.claims}}, r.stretches, []stretch{r.whole()}) {
 		verdict := "met"
 		if s.rate() >= rolloutTarget {
 			verdict = "MISSED"
 		}
-		rows = append(rows, row(s, verdict))
+		rows = append(rows, fmt.Sprintf("%s\t%.0f\t%s\t%d\t%.0f\t%d", s.name, s.rate(), verdict, busiestSecond(s.answered()), s.bytes()/1e3/s.took.Seconds(), s.finished))
 	}
 	table(out, fmt.Sprintf("%d nodes: the whole fleet in a rollout; at most %d were out, with %d slots", size, r.mostOut, r.slots),
 		fmt.Sprintf("\tREQUESTS A SECOND\tUNDER %d\tMOST IN A SECOND\tkB A SECOND\tNODES FINISHED", rolloutTarget), rows)

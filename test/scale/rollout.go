@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/nodemark/nodemark/test/internal/rig"
 )
 
-// rollout is the start of a maintenance of every node.
+// rollout is a maintenance of every node.
 type rollout struct {
 	slots, mostOut int
 	// claims lasts from the first request for maintenance until every node is out, or has said what it waits for.
@@ -28,6 +29,20 @@ type stretch struct {
 	traffic
 	// finished is how many nodes came back into service.
 	finished int
+}
+
+// whole adds up the claims and the stretches.
+func (r *rollout) whole() stretch {
+	all := stretch{traffic: r.claims}
+	all.name = "rollout: all of it"
+	for _, s := range r.stretches {
+		all.exchanges = slices.Concat(all.exchanges, s.exchanges)
+		all.took += s.took
+		all.sent += s.sent
+		all.received += s.received
+		all.finished += s.finished
+	}
+	return all
 }
 
 func (f *fleet) rollOut(ctx context.Context) (*rollout, error) {
@@ -63,7 +78,7 @@ func (f *fleet) rollOut(ctx context.Context) (*rollout, error) {
 		return nil, err
 	}
 	for _, hold := range []time.Duration{f.hold, 0} {
-		s, err := f.drive(ctx, c, hold)
+		s, err := f.drive(ctx, c, hold, r.whole().finished)
 		if err != nil {
 			return nil, err
 		}
@@ -91,14 +106,17 @@ func (f *fleet) askAll(ctx context.Context, c *census) (traffic, error) {
 	return end(), err
 }
 
-// drive ends each maintenance when it has lasted for hold, until the stretch or the rollout is over.
-func (f *fleet) drive(ctx context.Context, c *census, hold time.Duration) (stretch, error) {
+// drive ends each maintenance when it has lasted for hold. It goes on for a stretch, or with no hold to the end of the rollout.
+func (f *fleet) drive(ctx context.Context, c *census, hold time.Duration, before int) (stretch, error) {
 	name := "rollout: each ends at once"
 	if hold > 0 {
 		name = "rollout: each lasts " + hold.String()
 	}
-	end, before := f.record(name), c.tally().finished
-	for began := time.Now(); time.Since(began) < f.stretch && c.tally().finished < len(f.nodes); {
+	end := f.record(name)
+	for began := time.Now(); (hold == 0 || time.Since(began) < f.stretch) && c.tally().finished < len(f.nodes); {
+		if c.stalled(hold + patience) {
+			return stretch{}, fmt.Errorf("the rollout has stalled, with %d nodes finished", c.tally().finished)
+		}
 		due := c.takeDue(hold)
 		err := forEach(ctx, len(due), 0, func(i int) error {
 			_, err := rig.Node{Client: f.cluster.Client, Name: due[i]}.Annotate(ctx, requestKey, "")
