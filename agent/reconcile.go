@@ -1,12 +1,10 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/plan"
@@ -46,10 +44,12 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 			return p.WakeAt, err
 		}
 		a.metrics.observeNode(node, p)
-		if node, err = a.learnFrom(ctx, node, p, err); err != nil {
+		var refusals []kube.Refusal
+		if node, refusals, err = a.watch.LearnFrom(ctx, node, p.Changes, err); err != nil {
 			a.workers.hold(ctx, p.Wants)
 			return p.WakeAt, err
 		}
+		a.history.Refused(refusals, a.Clock.Now())
 	}
 }
 
@@ -81,27 +81,6 @@ func (a *agent) setConditions(ctx context.Context, node *corev1.Node, p plan.Pla
 	}
 	a.watch.Saw(patched)
 	return patched, nil
-}
-
-// learnFrom makes the most of a patch that failed. If a new plan can do
-// better at once, it returns the Node to make that plan from.
-func (a *agent) learnFrom(ctx context.Context, node *corev1.Node, p plan.Plan, failure error) (*corev1.Node, error) {
-	if kube.IsRefusal(failure) {
-		refusals, err := a.Client.Blame(ctx, node, p.Changes, failure)
-		if len(refusals) > 0 {
-			a.history.Refused(refusals, a.Clock.Now())
-			return node, nil
-		}
-		failure = cmp.Or(err, failure)
-	}
-	if !apierrors.IsConflict(failure) {
-		return nil, failure
-	}
-	latest, err := a.Client.GetNode(ctx, node.Name)
-	if err == nil {
-		a.watch.Saw(latest)
-	}
-	return latest, err
 }
 
 // publish shows the state in which a pass has left the Node.

@@ -4,6 +4,8 @@ package kube
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -83,4 +85,18 @@ func newClient(config *rest.Config, namespace string) (*Client, error) {
 		return nil, fmt.Errorf("make a client for %s: %w", config.Host, err)
 	}
 	return c, nil
+}
+
+// readJSON sends a request whose reply is of a type that the client's scheme lacks.
+func readJSON[T any](ctx context.Context, request *rest.Request, reply *T) error {
+	return readAs(ctx, request, runtime.ContentTypeJSON, reply)
+}
+
+func readAs[T any](ctx context.Context, request *rest.Request, accept string, reply *T) error {
+	result := request.SetHeader("Accept", accept).Timeout(requestTimeout).Do(ctx)
+	body, err := result.Raw()
+	if err != nil {
+		return result.Error() // unlike err, it has the server's own words
+	}
+	return json.Unmarshal(body, reply)
 }

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 )
@@ -40,7 +39,7 @@ func (o *MachineObject) Title() string { return o.Kind + " " + o.Namespace + "/"
 func (c *Client) ClusterAPI(ctx context.Context, group, version string) (ClusterAPI, error) {
 	group = cmp.Or(group, usualClusterAPIGroup)
 	var served metav1.APIGroup
-	if err := answerInto(ctx, c.core.Get().AbsPath("/apis", group), &served); err != nil {
+	if err := readJSON(ctx, c.core.Get().AbsPath("/apis", group), &served); err != nil {
 		return ClusterAPI{}, fmt.Errorf("discover the API group %s: %w", group, err)
 	}
 	return ClusterAPI{c, group, cmp.Or(version, served.PreferredVersion.Version)}, nil
@@ -97,7 +96,7 @@ func (a ClusterAPI) machineByProviderID(ctx context.Context, node *corev1.Node) 
 			Metadata metav1.ListMeta `json:"metadata"`
 			Items    []MachineObject `json:"items"`
 		}
-		if err := answerInto(ctx, a.at(a.client.core.Get(), "Machine").VersionedParams(&options, a.client.params), &page); err != nil {
+		if err := readJSON(ctx, a.at(a.client.core.Get(), "Machine").VersionedParams(&options, a.client.params), &page); err != nil {
 			return nil, fmt.Errorf("list the Machines of %s/%s: %w", a.group, a.version, err)
 		}
 		for _, machine := range page.Items {
@@ -122,7 +121,7 @@ func (a ClusterAPI) Annotate(ctx context.Context, object *MachineObject, annotat
 	body, err := json.Marshal(patch)
 	if err == nil {
 		request := a.at(a.client.core.Patch(types.MergePatchType), object.Kind).Namespace(object.Namespace).Name(object.Name)
-		err = answerInto(ctx, request.Param("fieldManager", "nodemark").Body(body), &MachineObject{})
+		err = readJSON(ctx, request.Param("fieldManager", "nodemark").Body(body), &MachineObject{})
 	}
 	if err != nil {
 		return fmt.Errorf("patch %s: %w", object.Title(), err)
@@ -132,7 +131,7 @@ func (a ClusterAPI) Annotate(ctx context.Context, object *MachineObject, annotat
 
 func (a ClusterAPI) get(ctx context.Context, kind, namespace, name string) (*MachineObject, error) {
 	var object MachineObject
-	if err := answerInto(ctx, a.at(a.client.core.Get(), kind).Namespace(namespace).Name(name), &object); err != nil {
+	if err := readJSON(ctx, a.at(a.client.core.Get(), kind).Namespace(namespace).Name(name), &object); err != nil {
 		return nil, fmt.Errorf("get %s %s/%s: %w", kind, namespace, name, err)
 	}
 	return &object, nil
@@ -140,14 +139,4 @@ func (a ClusterAPI) get(ctx context.Context, kind, namespace, name string) (*Mac
 
 func (a ClusterAPI) at(request *rest.Request, kind string) *rest.Request {
 	return request.AbsPath("/apis", a.group, a.version).Resource(strings.ToLower(kind) + "s")
-}
-
-// answerInto sends a request whose answer has a type that the scheme does not know.
-func answerInto[T any](ctx context.Context, request *rest.Request, into *T) error {
-	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(requestTimeout).Do(ctx)
-	body, err := result.Raw()
-	if err != nil {
-		return result.Error() // with the server's own message
-	}
-	return json.Unmarshal(body, into)
 }

@@ -2,11 +2,9 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -22,12 +20,8 @@ func (c *Client) GetDaemonSet(ctx context.Context, namespace, name string) (Daem
 		Metadata struct{ UID types.UID }
 		Spec     struct{ Template corev1.PodTemplateSpec }
 	}
-	body, err := c.core.Get().AbsPath("/apis/apps/v1/namespaces", namespace, "daemonsets", name).Param("resourceVersion", "0").
-		SetHeader("Accept", runtime.ContentTypeJSON).Timeout(requestTimeout).Do(ctx).Raw()
-	if err == nil {
-		err = json.Unmarshal(body, &stored)
-	}
-	if err != nil {
+	request := c.core.Get().AbsPath("/apis/apps/v1/namespaces", namespace, "daemonsets", name).Param("resourceVersion", string(Cached))
+	if err := readJSON(ctx, request, &stored); err != nil {
 		return DaemonSet{}, fmt.Errorf("get DaemonSet %s/%s: %w", namespace, name, err)
 	}
 	spec := stored.Spec.Template.Spec

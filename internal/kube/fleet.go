@@ -25,7 +25,7 @@ func (c *Client) NodeNames(ctx context.Context, selector string, freshness Fresh
 	var table metav1.Table
 	request := c.core.Get().Resource("nodes").Param("includeObject", string(metav1.IncludeNone)).
 		VersionedParams(&metav1.ListOptions{LabelSelector: selector, ResourceVersion: string(freshness)}, c.params)
-	if err := readJSON(ctx, request, "application/json;as=Table;g=meta.k8s.io;v=v1", &table); err != nil {
+	if err := readAs(ctx, request, "application/json;as=Table;g=meta.k8s.io;v=v1", &table); err != nil {
 		return nil, fmt.Errorf("list Nodes: %w", err)
 	}
 	var names []string

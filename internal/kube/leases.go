@@ -54,19 +54,9 @@ func (c *Client) sendLease(ctx context.Context, verb string, request *rest.Reque
 func (c *Client) leaseFrom(ctx context.Context, verb, name string, request *rest.Request) (*Lease, error) {
 	var lease Lease
 	request.AbsPath("/apis", leaseVersion).Namespace(c.namespace).Resource("leases")
-	if err := readJSON(ctx, request, runtime.ContentTypeJSON, &lease); err != nil {
+	if err := readJSON(ctx, request, &lease); err != nil {
 		return nil, fmt.Errorf("%s the Lease %s/%s: %w", verb, c.namespace, name, err)
 	}
 	lease.ManagedFields = nil
 	return &lease, nil
-}
-
-// readJSON sends a request whose reply is of a type that the client's scheme lacks.
-func readJSON[T any](ctx context.Context, request *rest.Request, accept string, reply *T) error {
-	result := request.SetHeader("Accept", accept).Timeout(requestTimeout).Do(ctx)
-	body, err := result.Raw()
-	if err != nil {
-		return result.Error() // unlike err, it has the server's own words
-	}
-	return json.Unmarshal(body, reply)
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,6 +27,26 @@ type Refusal struct {
 // IsRefusal reports whether err is the API server's no to what a request held.
 func IsRefusal(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
+}
+
+// LearnFrom makes the most of a patch of node that failed. If a new plan can do better at
+// once, it returns the Node to make that plan from, and the changes that it must leave out.
+func (w *NodeWatch) LearnFrom(ctx context.Context, node *corev1.Node, changes []marks.Change, failure error) (*corev1.Node, []Refusal, error) {
+	if IsRefusal(failure) {
+		refusals, err := w.client.Blame(ctx, node, changes, failure)
+		if len(refusals) > 0 {
+			return node, refusals, nil
+		}
+		failure = cmp.Or(err, failure)
+	}
+	if !apierrors.IsConflict(failure) {
+		return nil, nil, failure
+	}
+	latest, err := w.client.GetNode(ctx, node.Name)
+	if err == nil {
+		w.Saw(latest)
+	}
+	return latest, nil, err
 }
 
 // Blame finds the changes that made the API server refuse a patch of node with

@@ -54,7 +54,7 @@ func (c *Client) endpointNodes(ctx context.Context, namespace, service string) (
 	}
 	request := c.core.Get().AbsPath("/apis/discovery.k8s.io/v1").Namespace(namespace).Resource("endpointslices").
 		Param("labelSelector", "kubernetes.io/service-name="+service)
-	if err := answerInto(ctx, request, &list); err != nil {
+	if err := readJSON(ctx, request, &list); err != nil {
 		return nil, fmt.Errorf("list the EndpointSlices of Service %s/%s: %w", namespace, service, err)
 	}
 	var nodes []string

@@ -4,7 +4,6 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -16,7 +15,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 
 	"github.com/nodemark/nodemark/agent/internal/doze"
@@ -115,9 +113,11 @@ func (m *Mirror) reconcile(ctx context.Context, original, target *corev1.Node) (
 			m.report(c, round)
 			return round.wakeAt, nil
 		}
-		if target, err = m.learnFrom(ctx, target, c, err); err != nil {
+		var refusals []kube.Refusal
+		if target, refusals, err = m.watch.LearnFrom(ctx, target, c.Changes, err); err != nil {
 			return time.Time{}, err
 		}
+		m.history.Refused(refusals, m.Clock.Now())
 		original = m.original.Load()
 	}
 }
@@ -147,26 +147,6 @@ func (m *Mirror) write(ctx context.Context, target *corev1.Node, c copyPlan) err
 		m.Log.Info("patched the mirror Node", "changes", changes)
 	}
 	return nil
-}
-
-// learnFrom makes the most of a patch that failed. If a new plan can do better at once, it returns the Node to make it from.
-func (m *Mirror) learnFrom(ctx context.Context, target *corev1.Node, c copyPlan, failure error) (*corev1.Node, error) {
-	if kube.IsRefusal(failure) {
-		refusals, err := m.Client.Blame(ctx, target, c.Changes, failure)
-		if len(refusals) > 0 {
-			m.history.Refused(refusals, m.Clock.Now())
-			return target, nil
-		}
-		failure = cmp.Or(err, failure)
-	}
-	if !apierrors.IsConflict(failure) {
-		return nil, failure
-	}
-	latest, err := m.Client.GetNode(ctx, target.Name)
-	if err == nil {
-		m.watch.Saw(latest)
-	}
-	return latest, err
 }
 
 // report shows what keeps the copy from being whole.
