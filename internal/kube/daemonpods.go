@@ -29,12 +29,15 @@ type DaemonPod struct {
 // any outage. Whenever there is news it reports them all, sorted by name, or why they are not known.
 func (c *Client) WatchDaemonPods(ctx context.Context, namespace, node string, report func([]DaemonPod, error)) {
 	s := &daemonPodStore{report: report}
-	own := cache.NewListWatchFromClient(c.core, "pods", namespace, fields.OneTermEqualSelector("spec.nodeName", node))
+	onNode := fields.OneTermEqualSelector("spec.nodeName", node)
+	own := cache.NewListWatchFromClient(c.core, "pods", namespace, onNode)
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-			defer cancel()
-			list, err := own.ListWithContext(ctx, options)
+			// No retries: after etcd has been restored, they would use up the time before the reflector
+			// has heard that the version it asks for is too new.
+			options.FieldSelector = onNode.String()
+			list, err := c.core.Get().Namespace(namespace).Resource("pods").VersionedParams(&options, c.params).
+				MaxRetries(0).Timeout(requestTimeout).Do(ctx).Get()
 			if err != nil {
 				report(nil, err)
 			}

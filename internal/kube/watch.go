@@ -42,6 +42,9 @@ func (w *NodeWatch) Run(ctx context.Context) {
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 			defer cancel()
+			// Always the latest. A drain needs no patch, so nothing would stop one that an old version asks
+			// for. And after etcd has been restored, the version that the reflector last saw may never come.
+			options.ResourceVersion = string(Latest)
 			list, err := own.ListWithContext(ctx, options)
 			w.setErr(err)
 			return list, err
@@ -55,8 +58,8 @@ func (w *NodeWatch) Run(ctx context.Context) {
 	cache.NewReflectorWithOptions(plainList{source}, &corev1.Node{}, nodeStore{w}, cache.ReflectorOptions{Name: "node", Backoff: reconnect()}).RunWithContext(ctx)
 }
 
-// plainList keeps the reflector from asking for its list as a stream. For one Node that saves
-// nothing: a newer server first waits for its cache to catch up, and an older one refuses.
+// plainList keeps the reflector from asking for its list as a stream. For one Node
+// that saves nothing, and an older server refuses it, which costs a request.
 type plainList struct{ *cache.ListWatch }
 
 func (plainList) IsWatchListSemanticsUnSupported() bool { return true }
