@@ -9,6 +9,9 @@ import (
 	"github.com/nodemark/nodemark/internal/marks"
 )
 
+// answerTime is how long the condition waits for a claim's first answer. Else a fleet would write all of its conditions twice.
+const answerTime = 3 * time.Second
+
 // admit reports whether a node that is in service may go into maintenance now.
 // If it may not, it claims a slot or waits for the window.
 func (p *pass) admit(m *maintenance) bool {
@@ -38,7 +41,9 @@ func (p *pass) admit(m *maintenance) bool {
 	case answered && slot.Waiting != "":
 		m.waitsFor += ": " + slot.Waiting
 	default:
-		m.unanswered = true
+		since := m.record.Since
+		m.unsure, m.unanswered = true, p.within(since, since.Add(answerTime))
+		p.wakeAt(since.Add(answerTime))
 	}
 	return false
 }

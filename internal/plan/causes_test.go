@@ -262,6 +262,11 @@ func TestAWaiterWritesItsConditionOnce(t *testing.T) {
 	if p := w.wantState(marks.StatePending); len(p.Conditions) > 0 {
 		t.Errorf("before any answer it writes %v", p.Conditions)
 	}
+	asked := w.now
+	if w.now = w.plan().WakeAt; w.now != asked.Add(answerTime) || len(w.plan().Conditions) != 1 {
+		t.Errorf("with no answer, %s later it writes %v", w.now.Sub(asked), w.plan().Conditions)
+	}
+	w.now = asked
 	w.report(marks.ConditionMaintenance, corev1.ConditionTrue)
 	if p := w.plan(); len(p.Conditions) != 1 || p.Conditions[0].Status != corev1.ConditionFalse {
 		t.Errorf("a condition that is wrongly True becomes %v", p.Conditions)

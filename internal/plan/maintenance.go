@@ -23,7 +23,7 @@ type maintenance struct {
 	waitsFor string
 	// unsure is set while an answer is on its way that would change what there is to say.
 	unsure bool
-	// unanswered is set while a claim has had no answer. A fleet would write all its conditions twice if it did not wait for one.
+	// unanswered is set while a new claim's first answer is worth waiting for.
 	unanswered bool
 	// moved is set if the state has changed.
 	moved bool

@@ -24,7 +24,8 @@ func grantsIn(span time.Duration, l ledger, claim plan.SlotClaim) (grants int) {
 }
 
 func TestARolloutHasABurstOfGrantsAndThenFourASecond(t *testing.T) {
-	rollout, notice := claimOf(plan.Limits{MaxNodes: 100}), claimOf(plan.Limits{MaxNodes: 100}, plan.Limits{MinServing: 1})
+	slots := func(n int) plan.SlotClaim { return claimOf(plan.Limits{MaxNodes: n}) }
+	rollout, notice := slots(3), claimOf(plan.Limits{MaxNodes: 3}, plan.Limits{MinServing: 1})
 	pacedUntil := func(d time.Duration) ledger { return ledger{Check: check{Paced: noon().Add(d)}} }
 	for _, c := range []struct {
 		name   string
@@ -34,8 +35,11 @@ func TestARolloutHasABurstOfGrantsAndThenFourASecond(t *testing.T) {
 		want   int
 	}{
 		{"the burst", 200 * time.Millisecond, ledger{}, rollout, 10},
+		{"a few dozen slots at once", 400 * time.Millisecond, ledger{}, slots(40), 40},
+		{"but not hundreds", 700 * time.Millisecond, ledger{}, slots(500), 50 + 2},
 		{"a minute", time.Minute, ledger{}, rollout, 10 + 4*60 - 1},
-		{"a cause that cannot wait", time.Second, pacedUntil(grantBurst), notice, 100},
+		{"a cause that cannot wait", time.Second, pacedUntil(minBurst * grantSpacing), notice, 100},
+		{"a clock a little ahead holds others up for under a second", time.Second, pacedUntil(minBurst*grantSpacing + paceSkew), rollout, 1},
 		{"a clock far ahead holds nobody up", 200 * time.Millisecond, pacedUntil(time.Hour), rollout, 10},
 		{"a long rest saves up no more", 200 * time.Millisecond, pacedUntil(-time.Hour), rollout, 10},
 	} {
