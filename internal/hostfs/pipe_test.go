@@ -3,6 +3,7 @@
 package hostfs_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -15,6 +16,11 @@ func TestAPipeIsRefusedWithoutBlocking(t *testing.T) {
 	if _, err := root.ReadFile("/pipe"); err == nil || !strings.Contains(err.Error(), "not a regular file") {
 		t.Errorf("ReadFile: %v", err)
 	}
+	pipe, err := os.OpenFile(filepath.Join(string(root), "pipe"), os.O_RDWR, 0)
+	must(t, err)
+	defer pipe.Close()
+	_, err = pipe.WriteString("1\n")
+	must(t, err)
 	if _, err := scanner(t, root).ReadWord("/pipe"); err == nil {
 		t.Error("ReadWord read a pipe")
 	}

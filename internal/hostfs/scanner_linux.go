@@ -21,11 +21,12 @@ func (f folder) close() { _ = unix.Close(int(f)) }
 
 // read has the kernel keep links inside the root. It returns 0 for any failure, such as a kernel without openat2.
 func (f folder) read(name string, into []byte) int {
-	fd, err := unix.Openat2(int(f), name, &unix.OpenHow{Flags: unix.O_RDONLY | unix.O_NONBLOCK | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
+	fd, err := unix.Openat2(int(f), name, &unix.OpenHow{Flags: flags, Resolve: unix.RESOLVE_IN_ROOT})
 	if err != nil {
 		return 0
 	}
 	defer unix.Close(fd)
-	n, _ := unix.Read(fd, into)
+	n, _ := unix.Pread(fd, into, 0) // which a pipe refuses
 	return max(n, 0)
 }
