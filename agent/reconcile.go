@@ -15,7 +15,7 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	node, _ := a.watch.Node() // one that may be out of date will do: every patch is a compare-and-swap
 	if node == nil {
 		a.workers.rest(ctx)
-		a.metrics.nodeServing.Set(0)
+		a.metrics.observeNode(&corev1.Node{}, plan.Plan{})
 		return time.Time{}, nil
 	}
 	for {
