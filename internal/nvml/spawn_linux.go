@@ -24,6 +24,11 @@ func (o Options) spawn(ctx context.Context, j job, report func(facts.Fact[facts.
 	if len(o.Command) == 0 {
 		return errors.New("start the NVML probe: no command is set")
 	}
+	if !Linked {
+		if _, err := exec.LookPath(o.Command[0]); err != nil {
+			return errNoNVML
+		}
+	}
 	library, err := o.library()
 	if err != nil {
 		return err
@@ -46,9 +51,6 @@ func (o Options) spawn(ctx context.Context, j job, report func(facts.Fact[facts.
 	reports, err := child.StdoutPipe()
 	if err == nil {
 		err = child.Start()
-	}
-	if !Linked && errors.Is(err, os.ErrNotExist) {
-		return errNoNVML
 	}
 	if err != nil {
 		return fmt.Errorf("start the NVML probe: %w", err)
