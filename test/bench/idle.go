@@ -127,10 +127,10 @@ func visit(ctx context.Context, agent *rig.Agent) error {
 // cpuDuring returns the CPU time that each process takes while wait runs.
 func cpuDuring(pids []int, wait func() error) ([]time.Duration, error) {
 	used := make([]time.Duration, len(pids))
-	add := func(sign time.Duration) (err error) {
+	add := func(sign int) (err error) {
 		for i, pid := range pids {
 			total, failure := cpuTime(pid)
-			used[i] += sign * total
+			used[i] += time.Duration(sign) * total
 			err = errors.Join(err, failure)
 		}
 		return err
