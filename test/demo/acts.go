@@ -93,5 +93,10 @@ func rollout(ctx context.Context, s *stage) error {
 func spotNotice(ctx context.Context, s *stage) error {
 	heading("The simulated cloud gives gpu-node a spot notice, and it leaves by itself")
 	s.gpu.Metadata.Announce(fakecloud.Notice{Kind: fakecloud.Preemption, At: time.Now().Add(2 * time.Minute)})
-	return s.show(ctx, "gpu-node", rig.HasLabel(marks.Exclusion, "true"), maintenanceLabel)
+	if err := s.show(ctx, "gpu-node", rig.HasLabel(marks.Exclusion, "true"), maintenanceLabel); err != nil {
+		return err
+	}
+	heading("The notice goes, and the node is back")
+	s.gpu.Metadata.Announce()
+	return s.show(ctx, "gpu-node", rig.HasLabel(marks.MaintenanceState, ""), maintenanceLabel)
 }
