@@ -16,7 +16,8 @@ export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 # NVML's functions are undefined until its library is loaded, so they must be bound lazily.
 LDFLAGS_Linux := -extldflags=-Wl,-z,lazy
 # Without inlining the binary is a tenth smaller, and most of what a node keeps resident is the binary.
-GO_BUILD := go build -trimpath -gcflags=all=-l -ldflags '-s -w -funcalign=16 -X main.version=$(VERSION) $(LDFLAGS_$(shell uname -s))'
+# client-go brings an HTTP/2 of its own, so net/http's is left out. http2legacy keeps that so after Go 1.26.
+GO_BUILD := go build -trimpath -tags nethttpomithttp2,http2legacy -gcflags=all=-l -ldflags '-s -w -funcalign=16 -X main.version=$(VERSION) $(LDFLAGS_$(shell uname -s))'
 API_SERVER := etcd kube-apiserver
 NODE := kube-controller-manager kube-scheduler kubelet
 

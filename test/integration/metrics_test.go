@@ -61,6 +61,11 @@ func TestMetricsFollowTheNodeAndPassPromlint(t *testing.T) {
 	b.wantMetric(`nodemark_source_state{source="cloud",state="off"} 1`)
 	b.wantMetric(`nodemark_source_state{source="pci",state="absent"} 1`)
 	page := b.wantMetric(`nodemark_node_ready 1`)
+	for _, name := range []string{"nodemark_build_info{", "go_goroutines ", "process_resident_memory_bytes "} {
+		if !strings.Contains(page, "\n"+name) {
+			t.Errorf("/metrics lacks %s", name)
+		}
+	}
 
 	if problems, err := promlint.New(strings.NewReader(page)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("promlint: %v, %v", problems, err)
