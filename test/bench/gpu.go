@@ -57,7 +57,7 @@ func gpuNode(ctx context.Context, l *lab) error {
 	if _, err := s.Await(ctx, rig.HasLabel(marks.GPUHealth, "healthy")); err != nil {
 		return err
 	}
-	if err := rig.Pause(ctx, settleTime); err != nil {
+	if err := rig.Pause(ctx, time.Minute+settleTime); err != nil { // a second probe, and the start's garbage is collected
 		return err
 	}
 	if err := l.reportMemory("Resident memory, 8 GPUs with nfd and gfd", s.agent, new(22.0)); err != nil {
