@@ -58,8 +58,9 @@ func (m *member) write(ctx context.Context, change func(*corev1.Node)) (changed 
 func (m *member) register(ctx context.Context) error {
 	_, err := m.Client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        m.Name,
-			Labels:      map[string]string{runLabel: m.run.name, groupLabel: m.group},
+			Name: m.Name,
+			// A group of its own, or the agents would count the Nodes that an earlier run has left.
+			Labels:      map[string]string{runLabel: m.run.name, groupLabel: m.run.name + "-" + m.group},
 			Annotations: map[string]string{checker.Stamp: "new"},
 		},
 		Spec:   corev1.NodeSpec{Taints: []corev1.Taint{rig.StartupTaint()}},
