@@ -47,10 +47,8 @@ func (a *agent) learn(change func(*facts.Facts)) {
 func (a *agent) detect(ctx context.Context) {
 	options := a.Detect
 	options.NVMLPace = a.workers.pace
-	var last facts.Machine
 	detect.Watch(ctx, options, func(m facts.Machine) {
-		if !reflect.DeepEqual(m, last) {
-			last = m
+		if !reflect.DeepEqual(m, a.knowledge.snapshot().Machine) { // else it is not worth a plan
 			a.learn(func(f *facts.Facts) { f.Machine = m })
 		}
 	})

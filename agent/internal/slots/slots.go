@@ -40,6 +40,7 @@ const (
 func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim plan.SlotClaim, report func(facts.Fact[facts.Slot])) {
 	// An earlier pursuit of the claim may have been granted a moment ago.
 	w := waiter{client: client, clock: clk, claim: claim, grantedAt: clk.Now()}
+	waiting := facts.Slot{Waiting: describe(claim)}
 	var last facts.Slot
 	for failures := 0; ; {
 		began := clk.Now()
@@ -47,13 +48,13 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim pl
 		switch {
 		case ctx.Err() != nil:
 			return
-		case lostRace(err) && last != facts.Slot{}:
-			failures = 0
 		case err == nil || lostRace(err):
+			failures = 0
 			if !slot.Granted {
-				slot.Waiting = describe(claim)
+				slot = waiting
 			}
-			if failures = 0; slot != last {
+			// A lost race will do for a first answer, but replaces no other.
+			if slot != last && (err == nil || last == facts.Slot{}) {
 				last = slot
 				report(facts.Of(slot))
 			}
