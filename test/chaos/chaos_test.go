@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -24,13 +23,10 @@ var shared struct {
 
 func TestMain(m *testing.M) {
 	klog.SetLogger(klog.Logger{})
-	var err error
-	if shared.cluster, err = cluster.Start(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer shared.cluster.Stop()
-	m.Run()
+	cluster.RunSuite(m, func(_ context.Context, c *cluster.Cluster) error {
+		shared.cluster = c
+		return nil
+	})
 }
 
 func mustExecute(t *testing.T, o options) result {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/test/internal/rig"
@@ -43,9 +43,7 @@ func TestANodeThatCannotBeWrittenOrIsGoneDoesNotPassForServing(t *testing.T) {
 	})
 	b.must(b.node.Register(b.ctx, newNode()))
 	b.wantMetric(`nodemark_node_serving 1`)
-	_, err := b.node.Client.CoreV1().Nodes().Patch(b.ctx, b.node.Name, types.MergePatchType,
-		fmt.Appendf(nil, `{"metadata":{"labels":{%q:"true"}}}`, marks.Exclusion), metav1.PatchOptions{})
-	b.must(err)
+	b.must(b.node.Update(b.ctx, func(node *corev1.Node) { metav1.SetMetaDataLabel(&node.ObjectMeta, marks.Exclusion, "true") }))
 	b.wantMetric(`nodemark_node_serving 0`)
 }
 
