@@ -83,9 +83,13 @@ linters:
           deny:
             - {pkg: github.com/nodemark/nodemark/internal/fake, desc: test doubles stay out of the binary}
         cmd:
-          files: ["${base-path}/cmd/**", "!$test"]
+          files: ["${base-path}/cmd/**", "!${base-path}/cmd/nodemark-nvml-probe/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/nodemark/nodemark/internal/cli, github.com/nodemark/nodemark/internal/nvml]
+          allow: [$gostd, github.com/nodemark/nodemark/internal/cli]
+        probe:
+          files: ["${base-path}/cmd/nodemark-nvml-probe/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/nodemark/nodemark/internal/nvml]
         cli:
           files: ["!${base-path}/cmd/**", "!${base-path}/internal/cli/**", "!${base-path}/test/**"]
           deny:
