@@ -98,7 +98,7 @@ func checkFeatures(ctx context.Context, out *strings.Builder, cfg config.Config)
 	faults := []error{read.Err()}
 	for _, file := range files {
 		faults = append(faults, file.Features.Err())
-		for _, fault := range file.Faults {
+		for _, fault := range file.Errors {
 			faults = append(faults, errors.New(fault))
 		}
 	}

@@ -32,8 +32,8 @@ type FeatureFile struct {
 	Name string
 	// Features has failed if the file could not be read. Its labels then stay.
 	Features Fact[[]Feature]
-	// Faults tell of the lines that were left out.
-	Faults []string
+	// Errors name the lines that were left out.
+	Errors []string
 }
 
 // Feature is a valid label from a feature file.

@@ -21,7 +21,7 @@ func (p *pass) featureMarks() []marks.Mark {
 			p.problem("FeatureFileBroken", "Its labels stay as they are: %s", oneLine(err.Error()))
 			wanted = append(wanted, p.kept(source)...)
 		}
-		for _, fault := range file.Faults {
+		for _, fault := range file.Errors {
 			p.problem("FeatureIgnored", "%s", oneLine(fault))
 		}
 		features, _ := file.Features.Get()

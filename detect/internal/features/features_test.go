@@ -46,8 +46,8 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 	} {
 		file := parse("f", []byte(text))
 		got, _ := file.Features.Get()
-		if diff := cmp.Diff(want, got); diff != "" || file.Faults != nil {
-			t.Errorf("%s: %q (-want +got):\n%s", name, file.Faults, diff)
+		if diff := cmp.Diff(want, got); diff != "" || file.Errors != nil {
+			t.Errorf("%s: %q (-want +got):\n%s", name, file.Errors, diff)
 		}
 	}
 }
@@ -73,12 +73,12 @@ func TestABadLineIsLeftOutAloneAndNamed(t *testing.T) {
 	for line, want := range badLines() {
 		file := parse("dir/f", []byte("before\n"+line+"\nafter\n"))
 		got, _ := file.Features.Get()
-		if len(got) != 2 || len(file.Faults) != 1 || !strings.HasPrefix(file.Faults[0], "dir/f:2: ") || !strings.Contains(file.Faults[0], want) {
-			t.Errorf("%s: got %v and %q, want a fault with %q", line, got, file.Faults, want)
+		if len(got) != 2 || len(file.Errors) != 1 || !strings.HasPrefix(file.Errors[0], "dir/f:2: ") || !strings.Contains(file.Errors[0], want) {
+			t.Errorf("%s: got %v and %q, want an error with %q", line, got, file.Errors, want)
 		}
 	}
-	if faults := parse("f", []byte(strings.Repeat("?\n", 25))).Faults; len(faults) != maxFaults+1 || faults[maxFaults] != "f: and 15 more bad lines" {
-		t.Errorf("got %q", faults)
+	if errs := parse("f", []byte(strings.Repeat("?\n", 25))).Errors; len(errs) != maxErrors+1 || errs[maxErrors] != "f: and 15 more bad lines" {
+		t.Errorf("got %q", errs)
 	}
 }
 
@@ -127,8 +127,8 @@ func checkParsed(t *testing.T, data []byte) {
 			t.Fatalf("%q gives %+v", data, f)
 		}
 	}
-	if len(file.Faults) > maxFaults+1 {
-		t.Fatalf("%q gives %d faults", data, len(file.Faults))
+	if len(file.Errors) > maxErrors+1 {
+		t.Fatalf("%q gives %d errors", data, len(file.Errors))
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 
 const (
 	nfdDomain = "feature.node.kubernetes.io"
-	// maxFaults keeps a file of another kind from raising an event for each of its lines.
-	maxFaults = 10
+	// maxErrors keeps a file of another kind from raising an event for each of its lines.
+	maxErrors = 10
 )
 
 // parser holds what the directives so far have said.
@@ -31,20 +31,20 @@ func parse(path string, data []byte) facts.FeatureFile {
 		return facts.FeatureFile{Features: facts.Fail[[]facts.Feature](fmt.Errorf("read %s: %w", path, err))}
 	}
 	var p parser
-	var faults []string
+	var errs []string
 	var number, count int
 	for line := range strings.Lines(text) {
 		number++
 		if err := p.line(strings.TrimSpace(line)); err != nil {
-			if count++; count <= maxFaults {
-				faults = append(faults, fmt.Sprintf("%s:%d: %v", path, number, err))
+			if count++; count <= maxErrors {
+				errs = append(errs, fmt.Sprintf("%s:%d: %v", path, number, err))
 			}
 		}
 	}
-	if count > maxFaults {
-		faults = append(faults, fmt.Sprintf("%s: and %d more bad lines", path, count-maxFaults))
+	if count > maxErrors {
+		errs = append(errs, fmt.Sprintf("%s: and %d more bad lines", path, count-maxErrors))
 	}
-	return facts.FeatureFile{Features: facts.Of(p.features), Faults: faults}
+	return facts.FeatureFile{Features: facts.Of(p.features), Errors: errs}
 }
 
 func (p *parser) line(line string) error {
