@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/utils/clock"
 
-	"github.com/nodemark/nodemark/agent/internal/doze"
 	"github.com/nodemark/nodemark/agent/internal/history"
+	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/detect"
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
@@ -41,13 +41,13 @@ func Run(ctx context.Context, o Options) error {
 	defer stop()
 
 	// The watch comes first, since it has the API server to wait for.
-	a := &agent{Options: o, woken: doze.NewBell()}
-	a.watch = o.Client.WatchNode(string(o.Config.NodeName), a.woken.Ring)
+	a := &agent{Options: o, woken: sleep.NewWakeup()}
+	a.watch = o.Client.WatchNode(string(o.Config.NodeName), a.woken.Notify)
 	background.Go(func() { a.watch.Run(ctx) })
 
 	a.metrics = newMetrics(o.Registry)
 	a.reporter = newReporter(o)
-	a.knowledge = &knowledge{facts: facts.Facts{Started: o.Clock.Now()}, wake: a.woken.Ring}
+	a.knowledge = &knowledge{facts: facts.Facts{Started: o.Clock.Now()}, wake: a.woken.Notify}
 	a.workers = newWorkers(o, a.knowledge)
 	a.notReady.Store(new("starting"))
 	a.metrics.observeSources(facts.Facts{}.Sources())
@@ -75,7 +75,7 @@ type agent struct {
 	knowledge *knowledge
 	workers   *workers
 
-	woken    doze.Bell
+	woken    sleep.Wakeup
 	notReady atomic.Pointer[string] // why /readyz fails, or nil
 
 	history history.Book // the loop's alone
@@ -83,7 +83,7 @@ type agent struct {
 
 // loop is the one goroutine that writes the Node.
 func (a *agent) loop(ctx context.Context) {
-	retry := doze.Retry()
+	retry := sleep.Backoff()
 	for {
 		pending := a.knowledge.snapshot().Pending()
 		wakeAt, err := a.reconcile(ctx)
@@ -93,7 +93,7 @@ func (a *agent) loop(ctx context.Context) {
 		// Even with no news there is a pass now and then, since the wall clock may have been set.
 		pause := time.Duration(a.Config.DetectInterval)
 		if err == nil {
-			retry = doze.Retry()
+			retry = sleep.Backoff()
 		} else {
 			pause = retry.Step()
 		}

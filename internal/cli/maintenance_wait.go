@@ -78,7 +78,7 @@ func (w *waiter) hear(news kube.NodeNews, failure error) (done bool, _ error) {
 	}
 	done = true
 	for name, p := range w.latest {
-		if news.Whole && !seen[name] {
+		if news.Complete && !seen[name] {
 			return false, fmt.Errorf("%s: %w", name, errNodeDeleted)
 		}
 		done = done && p.done

@@ -96,7 +96,7 @@ func (v *statusViewer) show(news kube.NodeNews) error {
 		v.shown = map[string]nodeStatus{}
 	}
 	gone := map[string]nodeStatus{}
-	if news.Whole {
+	if news.Complete {
 		gone = maps.Clone(v.shown)
 	}
 	for _, node := range news.Nodes {

@@ -66,10 +66,10 @@ func TestStatusIsAnAlignedTableAndAWatchAddsOnlyWhatIsNew(t *testing.T) {
 	heartbeat, asked := nodes[1].DeepCopy(), request{value: requestNever}.on(nodes[1])
 	heartbeat.ResourceVersion = "2"
 	got := shown(t, "",
-		kube.NodeNews{Nodes: nodes, Whole: true},
+		kube.NodeNews{Nodes: nodes, Complete: true},
 		kube.NodeNews{Nodes: []*corev1.Node{heartbeat}},
 		kube.NodeNews{Nodes: nodes[3:4], Gone: true},
-		kube.NodeNews{Nodes: []*corev1.Node{nodes[0], asked, nodes[2]}, Whole: true},
+		kube.NodeNews{Nodes: []*corev1.Node{nodes[0], asked, nodes[2]}, Complete: true},
 	)
 	want := `
 NAME    CPU  MEMORY  GPU               READINESS  MAINTENANCE  DETAIL

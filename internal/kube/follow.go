@@ -16,8 +16,8 @@ import (
 // NodeNews is what FollowNodes has learned.
 type NodeNews struct {
 	Nodes []*corev1.Node
-	// Whole is set if Nodes are all that there are.
-	Whole bool
+	// Complete is set if Nodes are all that there are.
+	Complete bool
 	// Gone is set if Nodes were deleted, or no longer match.
 	Gone bool
 }
@@ -52,7 +52,7 @@ func (c *Client) FollowNodes(ctx context.Context, selector string, names []strin
 
 // followOnce lists, and watches until the stream ends. It reports whether tell wants more.
 func (c *Client) followOnce(ctx context.Context, options metav1.ListOptions, tell func(NodeNews) bool) (bool, error) {
-	all := NodeNews{Whole: true}
+	all := NodeNews{Complete: true}
 	for paging := options; ; {
 		var page corev1.NodeList
 		paging.Limit = pageSize

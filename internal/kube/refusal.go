@@ -15,7 +15,7 @@ import (
 	"github.com/nodemark/nodemark/internal/marks"
 )
 
-// refusedKeys is how the chart's admission policy starts its list of the keys at fault.
+// refusedKeys is how the chart's admission policy starts its list of the keys that it refuses.
 const refusedKeys = "nodemark may not change these keys: "
 
 // Refusal is a change that the API server will not accept.

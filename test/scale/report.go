@@ -41,7 +41,7 @@ func (r results) all() []traffic {
 		for _, s := range r.rollout.stretches {
 			all = append(all, s.traffic)
 		}
-		all = append(all, r.rollout.whole().traffic)
+		all = append(all, r.rollout.total().traffic)
 	}
 	return all
 }
@@ -88,7 +88,7 @@ func spread(from time.Time, times []time.Time) string {
 
 func printRollout(out io.Writer, size int, r *rollout) {
 	var rows []string
-	for _, s := range slices.Concat([]stretch{{traffic: r.claims}}, r.stretches, []stretch{r.whole()}) {
+	for _, s := range slices.Concat([]stretch{{traffic: r.claims}}, r.stretches, []stretch{r.total()}) {
 		verdict := "met"
 		if s.rate() >= rolloutTarget {
 			verdict = "MISSED"

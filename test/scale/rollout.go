@@ -31,8 +31,8 @@ type stretch struct {
 	finished int
 }
 
-// whole adds up the claims and the stretches.
-func (r *rollout) whole() stretch {
+// total adds up the claims and the stretches.
+func (r *rollout) total() stretch {
 	all := stretch{traffic: r.claims}
 	all.name = "rollout: all of it"
 	for _, s := range r.stretches {
@@ -78,7 +78,7 @@ func (f *fleet) rollOut(ctx context.Context) (*rollout, error) {
 		return nil, err
 	}
 	for _, hold := range []time.Duration{f.hold, 0} {
-		s, err := f.drive(ctx, c, hold, r.whole().finished)
+		s, err := f.drive(ctx, c, hold, r.total().finished)
 		if err != nil {
 			return nil, err
 		}

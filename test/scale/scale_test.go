@@ -30,7 +30,7 @@ func TestASmallFleetIsMeasuredInEveryPhase(t *testing.T) {
 	if got := len(r.restart.watching); got != size {
 		t.Errorf("%d agents opened a watch after the restart, want %d", got, size)
 	}
-	if got := r.rollout.whole().finished; got != size {
+	if got := r.rollout.total().finished; got != size {
 		t.Errorf("%d nodes finished the rollout, want %d", got, size)
 	}
 	if r.rollout.mostOut != slots {

@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 
-	"github.com/nodemark/nodemark/agent/internal/doze"
+	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/plan"
@@ -51,7 +51,7 @@ func Run(ctx context.Context, o Options, report func(facts.Fact[facts.Drain])) {
 		if last, failing = progress, err != nil; progress.Done {
 			return
 		}
-		if !doze.For(ctx, o.Clock, pause) {
+		if !sleep.For(ctx, o.Clock, pause) {
 			return
 		}
 	}

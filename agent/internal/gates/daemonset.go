@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/nodemark/nodemark/agent/internal/doze"
+	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/gate"
 	"github.com/nodemark/nodemark/internal/kube"
@@ -25,7 +25,7 @@ type daemonSet struct {
 	target gate.DaemonSet
 	post   func(result)
 	// podsChanged asks for a new read.
-	podsChanged doze.Bell
+	podsChanged sleep.Wakeup
 
 	mu     sync.Mutex
 	object facts.Fact[kube.DaemonSet]
@@ -34,7 +34,7 @@ type daemonSet struct {
 }
 
 func newDaemonSet(o Options, target gate.DaemonSet, post func(result)) *daemonSet {
-	return &daemonSet{Options: o, target: target, post: post, podsChanged: doze.NewBell()}
+	return &daemonSet{Options: o, target: target, post: post, podsChanged: sleep.NewWakeup()}
 }
 
 // watchPods serves the DaemonSets of one namespace from one watch.
@@ -60,7 +60,7 @@ func (d *daemonSet) setPods(pods facts.Fact[[]kube.DaemonPod]) {
 	old, wasKnown := d.pods.Get()
 	now, known := pods.Get()
 	if known && d.pods.State() != facts.Pending && (!wasKnown || !slices.Equal(old, now)) {
-		d.podsChanged.Ring()
+		d.podsChanged.Notify()
 	}
 	d.pods = pods
 	d.post(d.result())

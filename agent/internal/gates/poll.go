@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"github.com/nodemark/nodemark/agent/internal/doze"
+	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/facts"
 )
 
@@ -53,12 +53,12 @@ func poll(ctx context.Context, clk clock.Clock, test probe, post func(result)) {
 		})
 
 		// The attempt's own result says how long the pause is, so look again part of the way through.
-		doze.For(ctx, clk, closedInterval)
+		sleep.For(ctx, clk, closedInterval)
 		mu.Lock()
 		rest := interval - closedInterval
 		mu.Unlock()
 		if rest > 0 {
-			doze.For(ctx, clk, rest)
+			sleep.For(ctx, clk, rest)
 		}
 	}
 }

@@ -17,8 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
-	"github.com/nodemark/nodemark/agent/internal/doze"
 	"github.com/nodemark/nodemark/agent/internal/history"
+	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/kube"
 )
@@ -37,7 +37,7 @@ type Options struct {
 type Mirror struct {
 	Options
 	original atomic.Pointer[corev1.Node]
-	woken    doze.Bell
+	woken    sleep.Wakeup
 	watch    *kube.NodeWatch
 	inSync   prometheus.Gauge
 
@@ -53,8 +53,8 @@ func New(o Options) *Mirror {
 	if o.Client == nil {
 		return m
 	}
-	m.woken = doze.NewBell()
-	m.watch = o.Client.WatchNode(string(o.Config.NodeName), m.woken.Ring)
+	m.woken = sleep.NewWakeup()
+	m.watch = o.Client.WatchNode(string(o.Config.NodeName), m.woken.Notify)
 	m.inSync = promauto.With(o.Registry).NewGauge(prometheus.GaugeOpts{
 		Name: "nodemark_mirror_in_sync", Help: "1 if the second cluster's Node has a copy of every mirrored label and taint.",
 	})
@@ -64,7 +64,7 @@ func New(o Options) *Mirror {
 // Offer hands over the latest version of the Node to copy from. It never blocks.
 func (m *Mirror) Offer(node *corev1.Node) {
 	if m.Client != nil && m.original.Swap(node) != node {
-		m.woken.Ring()
+		m.woken.Notify()
 	}
 }
 
@@ -77,7 +77,7 @@ func (m *Mirror) Run(ctx context.Context) {
 	defer watching.Wait()
 	watching.Go(func() { m.watch.Run(ctx) })
 
-	for retry := doze.Retry(); ctx.Err() == nil; {
+	for retry := sleep.Backoff(); ctx.Err() == nil; {
 		original := m.original.Load()
 		target, err := m.watch.Node()
 		if original == nil || target == nil || err != nil {
@@ -90,10 +90,10 @@ func (m *Mirror) Run(ctx context.Context) {
 		if err != nil {
 			// News from the first cluster is no reason to press the second.
 			m.trouble(ctx, err)
-			doze.For(ctx, m.Clock, retry.Step())
+			sleep.For(ctx, m.Clock, retry.Step())
 			continue
 		}
-		retry, m.troubleLogged = doze.Retry(), time.Time{}
+		retry, m.troubleLogged = sleep.Backoff(), time.Time{}
 		m.woken.Wait(ctx, m.Clock, wakeAt)
 	}
 }
@@ -149,7 +149,7 @@ func (m *Mirror) write(ctx context.Context, target *corev1.Node, c copyPlan) err
 	return nil
 }
 
-// report shows what keeps the copy from being whole.
+// report shows what keeps the copy from being complete.
 func (m *Mirror) report(c copyPlan, r *round) {
 	obstacles := r.held
 	for _, change := range c.Contested {

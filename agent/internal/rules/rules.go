@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"github.com/nodemark/nodemark/agent/internal/doze"
+	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/fswatch"
@@ -31,10 +31,10 @@ func Follow(ctx context.Context, cfg config.Config, clk clock.Clock, report func
 		report(facts.Disabled[[]facts.Rule]())
 		return
 	}
-	changed := doze.NewBell()
+	changed := sleep.NewWakeup()
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	watching.Go(func() { fswatch.Watch(ctx, func() []string { return []string{cfg.RulesFile} }, changed.Ring) })
+	watching.Go(func() { fswatch.Watch(ctx, func() []string { return []string{cfg.RulesFile} }, changed.Notify) })
 
 	var last *content
 	var retryAt time.Time
@@ -83,7 +83,7 @@ func settled(ctx context.Context, cfg config.Config, clk clock.Clock) (content, 
 		if info, err := os.Stat(cfg.RulesFile); err == nil && before.err == nil {
 			wait -= max(clk.Since(info.ModTime()), 0)
 		}
-		if wait > 0 && !doze.For(ctx, clk, wait) {
+		if wait > 0 && !sleep.For(ctx, clk, wait) {
 			return content{}, false
 		}
 		after := read(cfg)

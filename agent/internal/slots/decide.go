@@ -42,9 +42,9 @@ func auditDue(l ledger, now time.Time) bool {
 	return now.Sub(l.Check.At).Abs() >= every
 }
 
-// worthALook reports whether reading the Nodes could lead to anything. While it
+// shouldReadNodes reports whether reading the Nodes could lead to anything. While it
 // cannot, a waiter costs one small request a try.
-func worthALook(l ledger, claim plan.SlotClaim, at moment) bool {
+func shouldReadNodes(l ledger, claim plan.SlotClaim, at moment) bool {
 	if l.names(claim.Node) {
 		return true
 	}

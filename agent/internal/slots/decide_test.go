@@ -148,16 +148,16 @@ func TestAClockFarAheadDoesNotStretchACooldown(t *testing.T) {
 func TestARefusalSparesTheNextWaiterALookUntilSomethingChanges(t *testing.T) {
 	claim, now := claimOf(plan.Limits{MaxNodes: 2}), moment{now: noon()}
 	l, _ := decide(ledger{Holders: holding("b")}, audit(node("b", "excluded"), node("forced", "excluded")), claim, now)
-	if worthALook(l, claim, now) {
+	if shouldReadNodes(l, claim, now) {
 		t.Error("a waiter with the same limits looks again")
 	}
-	if !worthALook(l, claimOf(plan.Limits{MinServing: 1}), now) {
+	if !shouldReadNodes(l, claimOf(plan.Limits{MinServing: 1}), now) {
 		t.Error("a waiter with other limits does not look")
 	}
-	if !worthALook(l, claim, moment{now: noon().Add(3 * time.Second)}) {
+	if !shouldReadNodes(l, claim, moment{now: noon().Add(3 * time.Second)}) {
 		t.Error("nobody looks for dead holders")
 	}
-	if l.free(func(holder) bool { return true }, 0, noon()); !worthALook(l, claim, now) {
+	if l.free(func(holder) bool { return true }, 0, noon()); !shouldReadNodes(l, claim, now) {
 		t.Error("nobody looks after a release")
 	}
 }
@@ -191,10 +191,10 @@ func TestPausesKeepAFewWaitersQuickAndManyQuiet(t *testing.T) {
 func TestACrowdWaitsForWhoeverLooksButNotForEver(t *testing.T) {
 	claim := claimOf(plan.Limits{MaxNodes: 2})
 	l := ledger{Holders: holding("b"), Check: check{Waiters: 1000, Looking: noon()}}
-	if worthALook(l, claim, moment{now: noon().Add(time.Second)}) {
+	if shouldReadNodes(l, claim, moment{now: noon().Add(time.Second)}) {
 		t.Error("two look at once")
 	}
-	if !worthALook(l, claim, moment{now: noon().Add(turnTime)}) {
+	if !shouldReadNodes(l, claim, moment{now: noon().Add(turnTime)}) {
 		t.Error("a waiter that died in its turn stops the others")
 	}
 	if next, _ := decide(l, fleet{}, claim, moment{now: noon()}); !next.Check.Looking.IsZero() {
@@ -209,11 +209,11 @@ func TestRefusingTheLastServingNodeHoldsBackNoneThatDoesNotServe(t *testing.T) {
 	excluded.Node, excluded.Serves, cooling.Node = "b", false, "c"
 	nodes := audit(node("b", "pending", label(marks.Exclusion, "true")), node("c", "pending"))
 	l, granted := decide(ledger{Freed: []freed{{Node: "c", At: noon()}}}, nodes, last, now)
-	if granted || worthALook(l, last, now) {
+	if granted || shouldReadNodes(l, last, now) {
 		t.Errorf("the last serving node is let in, or looks again: %+v", l)
 	}
 	for _, claim := range []plan.SlotClaim{excluded, cooling} {
-		if _, granted := decide(l, nodes, claim, now); !granted || !worthALook(l, claim, now) {
+		if _, granted := decide(l, nodes, claim, now); !granted || !shouldReadNodes(l, claim, now) {
 			t.Errorf("%s is held back by %+v", claim.Node, l.Check)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 func grantsIn(span time.Duration, l ledger, claim plan.SlotClaim) (grants int) {
 	for passed := time.Duration(0); passed < span; passed += 10 * time.Millisecond {
 		at := moment{now: noon().Add(passed)}
-		if !worthALook(l, claim, at) {
+		if !shouldReadNodes(l, claim, at) {
 			continue
 		}
 		var granted bool

@@ -16,7 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 
-	"github.com/nodemark/nodemark/agent/internal/doze"
+	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/plan"
@@ -25,8 +25,8 @@ import (
 const (
 	// grantTime is how long the plan may act on a grant.
 	grantTime = 2 * time.Second
-	// grantEcho is how long a grant can have an effect: the plan's patch may be on its way when it lapses.
-	grantEcho = grantTime + 3*time.Second
+	// grantEffectTime is how long a grant can have an effect: the plan's patch may be on its way when it lapses.
+	grantEffectTime = grantTime + 3*time.Second
 	// pollRate is how often in a second all waiters of a group together read its Lease, at most.
 	pollRate = 30
 	// largeCrowd is how many waiters are too many to race each other for a slot.
@@ -65,7 +65,7 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim pl
 				report(facts.Fail[facts.Slot](err))
 			}
 		}
-		if !doze.For(ctx, clk, pause(slot, w.crowd, failures, clk.Since(began))) {
+		if !sleep.For(ctx, clk, pause(slot, w.crowd, failures, clk.Since(began))) {
 			return
 		}
 	}
@@ -75,7 +75,7 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim pl
 func Release(ctx context.Context, client *kube.Client, clk clock.Clock, claim plan.SlotClaim) error {
 	for attempt := 1; ; attempt++ {
 		err := release(ctx, client, claim, clk.Now())
-		if !lostRace(err) || attempt == releaseAttempts || !doze.For(ctx, clk, jitter(10*time.Millisecond<<attempt)) {
+		if !lostRace(err) || attempt == releaseAttempts || !sleep.For(ctx, clk, jitter(10*time.Millisecond<<attempt)) {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 	}
 	l := openLedger(lease)
 	at := w.observe(l)
-	if !worthALook(l, w.claim, at) {
+	if !shouldReadNodes(l, w.claim, at) {
 		return facts.Slot{}, nil
 	}
 
@@ -143,7 +143,7 @@ func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 // look reads the Nodes. A large crowd takes turns at that: only one of them
 // could store what it found, and such lists are dear to an older API server.
 func (w *waiter) look(ctx context.Context, lease *kube.Lease, l ledger, now time.Time) (fleet, error) {
-	s := newSurveyor(w.client, l, w.claim, now)
+	s := newNodeReader(w.client, l, w.claim, now)
 	if s.audited {
 		if err := s.findPending(ctx, kube.Cached); err != nil {
 			return fleet{}, err
@@ -156,7 +156,7 @@ func (w *waiter) look(ctx context.Context, lease *kube.Lease, l ledger, now time
 			return fleet{}, err
 		}
 	}
-	return s.survey(ctx)
+	return s.read(ctx)
 }
 
 // observe takes note of a ledger that has just been read.
@@ -168,8 +168,8 @@ func (w *waiter) observe(l ledger) moment {
 	w.crowd = l.Check.Waiters
 	return moment{
 		now:            now,
-		ownGrantOver:   now.Sub(w.grantedAt) >= grantEcho,
-		lostGrantsOver: l.Rebuild != "" && now.Sub(w.rebuildSeen) >= grantEcho,
+		ownGrantOver:   now.Sub(w.grantedAt) >= grantEffectTime,
+		lostGrantsOver: l.Rebuild != "" && now.Sub(w.rebuildSeen) >= grantEffectTime,
 	}
 }
 

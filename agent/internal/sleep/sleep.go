@@ -1,5 +1,5 @@
-// Package doze is how the agent's loops wait: for a while, for news, or to try again.
-package doze
+// Package sleep is how the agent's loops wait: for a while, for news, or to try again.
+package sleep
 
 import (
 	"context"
@@ -21,22 +21,22 @@ func For(ctx context.Context, clk clock.Clock, d time.Duration) bool {
 	}
 }
 
-// Bell wakes a loop. Rings during a pass add up to one more pass.
-type Bell chan struct{}
+// Wakeup wakes a loop. Notifications during a pass add up to one more pass.
+type Wakeup chan struct{}
 
-// NewBell returns a bell that has not rung.
-func NewBell() Bell { return make(Bell, 1) }
+// NewWakeup returns a Wakeup with no notification waiting.
+func NewWakeup() Wakeup { return make(Wakeup, 1) }
 
-// Ring never blocks.
-func (b Bell) Ring() {
+// Notify never blocks.
+func (w Wakeup) Notify() {
 	select {
-	case b <- struct{}{}:
+	case w <- struct{}{}:
 	default:
 	}
 }
 
-// Wait returns when the bell rings or ctx ends, or at until unless that is zero.
-func (b Bell) Wait(ctx context.Context, clk clock.Clock, until time.Time) {
+// Wait returns after a Notify or when ctx ends, or at until unless that is zero.
+func (w Wakeup) Wait(ctx context.Context, clk clock.Clock, until time.Time) {
 	var due <-chan time.Time
 	if !until.IsZero() {
 		timer := clk.NewTimer(until.Sub(clk.Now()))
@@ -45,12 +45,12 @@ func (b Bell) Wait(ctx context.Context, clk clock.Clock, until time.Time) {
 	}
 	select {
 	case <-ctx.Done():
-	case <-b:
+	case <-w:
 	case <-due:
 	}
 }
 
-// Retry returns the pauses after a write that keeps failing.
-func Retry() wait.Backoff {
+// Backoff returns the pauses after a write that keeps failing.
+func Backoff() wait.Backoff {
 	return wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 5 * time.Second}
 }

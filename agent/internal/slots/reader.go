@@ -1,0 +1,128 @@
+package slots
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nodemark/nodemark/internal/kube"
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/plan"
+)
+
+// nodeReader reads as few Nodes as a decision needs, and never the whole fleet for its own sake.
+type nodeReader struct {
+	client *kube.Client
+	ledger ledger
+	claim  plan.SlotClaim
+	fleet
+}
+
+func newNodeReader(client *kube.Client, l ledger, claim plan.SlotClaim, now time.Time) *nodeReader {
+	r := &nodeReader{client: client, ledger: l, claim: claim, fleet: fleet{nodes: map[string]member{}}}
+	r.audited = l.Rebuild != "" || auditDue(l, now)
+	r.complete = r.audited || l.names(claim.Node) || slices.ContainsFunc(claim.Limits, func(want plan.Limits) bool { return want.MaxNodes > 0 })
+	return r
+}
+
+// read reads all that a grant rests on, and none of it from a cache, which may be older than the ledger.
+// It goes in the order of the states, so that a Node that moves on meanwhile is seen twice rather than never.
+func (r *nodeReader) read(ctx context.Context) (fleet, error) {
+	if r.ledger.Rebuild != "" {
+		if err := r.findPending(ctx, kube.Latest); err != nil {
+			return fleet{}, err
+		}
+	}
+	if err := r.findServing(ctx); err != nil || !r.complete {
+		return r.fleet, err
+	}
+	if err := r.findOut(ctx); err != nil {
+		return fleet{}, err
+	}
+	err := r.findHolders(ctx)
+	return r.fleet, err
+}
+
+func (r *nodeReader) findPending(ctx context.Context, freshness kube.Freshness) error {
+	r.pending = nil
+	for _, selector := range r.inGroup(marks.MaintenanceState + "=" + marks.StatePending) {
+		names, err := r.client.NodeNames(ctx, selector, freshness)
+		if err != nil {
+			return err
+		}
+		r.pending = append(r.pending, names...)
+	}
+	return nil
+}
+
+// findServing stops as soon as it has found enough.
+func (r *nodeReader) findServing(ctx context.Context) error {
+	const spare = 4 // for Nodes that turn out not to count
+	missing := 0
+	for _, want := range r.claim.Limits {
+		missing = max(missing, want.MinServing)
+	}
+	away := r.ledger.away(r.fleet)
+	out := strings.Join(slices.DeleteFunc(marks.States(), func(state string) bool { return !marks.IsOut(state) }), ",")
+	for _, selector := range r.inGroup(fmt.Sprintf("%s!=true,%s notin (%s)", marks.Exclusion, marks.MaintenanceState, out)) {
+		if missing == 0 {
+			break
+		}
+		for node, err := range r.client.SomeNodes(ctx, selector, missing+spare) {
+			if err != nil {
+				return err
+			}
+			m := memberOf(node, r.claim)
+			r.nodes[node.Name] = m
+			if m.serves && node.Name != r.claim.Node && !away[node.Name] && !r.ledger.cools(node.Name) {
+				if missing--; missing == 0 {
+					break
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *nodeReader) findOut(ctx context.Context) error {
+	for _, selector := range r.inGroup(fmt.Sprintf("%s,%[1]s!=%s", marks.MaintenanceState, marks.StatePending)) {
+		for node, err := range r.client.Nodes(ctx, selector) {
+			if err != nil {
+				return err
+			}
+			r.nodes[node.Name] = memberOf(node, r.claim)
+		}
+	}
+	return nil
+}
+
+// findHolders reads the holders that no list had: those on their way in or out, gone, or moved to another group.
+func (r *nodeReader) findHolders(ctx context.Context) error {
+	for _, h := range r.ledger.Holders {
+		if _, seen := r.nodes[h.Node]; seen {
+			continue
+		}
+		node, err := r.client.GetNode(ctx, h.Node)
+		if err == nil {
+			r.nodes[h.Node] = memberOf(node, r.claim)
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// inGroup narrows a selector to the claim's group. It takes two to match a label that is absent or empty.
+func (r *nodeReader) inGroup(selector string) []string {
+	switch {
+	case r.claim.GroupLabel == "":
+		return []string{selector}
+	case r.claim.Group == "":
+		return []string{"!" + r.claim.GroupLabel + "," + selector, selector + "," + groupOf(r.claim)}
+	}
+	return []string{selector + "," + groupOf(r.claim)}
+}
