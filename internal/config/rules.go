@@ -36,8 +36,8 @@ func (c Config) ReadRules() facts.Fact[[]facts.Rule] {
 }
 
 // ParseRules parses the content of the rules file, and checks it against the
-// settings. One fault fails the whole file, since a rule that is left out changes
-// what the others do. The error lists the faults, one a line.
+// settings. One error fails the whole file, since a rule that is left out changes
+// what the others do. All errors are listed, one a line.
 func (c Config) ParseRules(data []byte) facts.Fact[[]facts.Rule] {
 	p := rulesParser{
 		document: document{file: c.RulesFile}, cfg: c,
@@ -53,7 +53,7 @@ func (c Config) ParseRules(data []byte) facts.Fact[[]facts.Rule] {
 	return facts.Of(rules)
 }
 
-// rulesParser turns a document into rules. It goes on after a fault, to find the others.
+// rulesParser turns a document into rules. It goes on after an error, to find the others.
 type rulesParser struct {
 	document
 	cfg Config
@@ -63,11 +63,11 @@ type rulesParser struct {
 	taintUses map[string]taintUse
 }
 
-const sayNone = "to have no rules, write rules: []"
+const noRulesAdvice = "to have no rules, write rules: []"
 
 func (p *rulesParser) rules(root field) []facts.Rule {
 	if root.Kind != yaml.MappingNode {
-		p.fault(root, "the file must be a map with the key rules, but is %s; %s", root.what(), sayNone)
+		p.errorf(root, "the file must be a map with the key rules, but is %s; %s", root.describe(), noRulesAdvice)
 		return nil
 	}
 	var rules []facts.Rule
@@ -76,7 +76,7 @@ func (p *rulesParser) rules(root field) []facts.Rule {
 		switch {
 		case f.key == "rules" && f.isNull():
 			found = true
-			p.fault(f, "has no value; %s", sayNone)
+			p.errorf(f, "has no value; %s", noRulesAdvice)
 		case f.key == "rules":
 			found = true
 			for _, item := range p.items(f) {
@@ -86,15 +86,15 @@ func (p *rulesParser) rules(root field) []facts.Rule {
 			p.unknown(f, "rules")
 		}
 	}
-	if !found && len(p.faults) == 0 {
-		p.fault(root, "the key rules is missing; %s", sayNone)
+	if !found && len(p.errs) == 0 {
+		p.errorf(root, "the key rules is missing; %s", noRulesAdvice)
 	}
 	return rules
 }
 
 func (p *rulesParser) rule(item field) facts.Rule {
 	var rule facts.Rule
-	var named, acts bool
+	var named, hasActions bool
 	before := p.count
 	// In two rounds, so that a selector is checked against the labels of earlier rules only.
 	var actions []field
@@ -107,17 +107,17 @@ func (p *rulesParser) rule(item field) facts.Rule {
 		case "nodes":
 			rule.Nodes = p.nodes(f)
 		case "labels", "taints", "startupTaints":
-			actions, acts = append(actions, f), true
+			actions, hasActions = append(actions, f), true
 		default:
 			p.unknown(f, "name", "selector", "nodes", "labels", "taints", "startupTaints")
 		}
 	}
-	// After a misspelled field, what is missing would only repeat that fault.
+	// After a misspelled field, what is missing would only repeat that error.
 	if p.count == before && !named {
-		p.fault(item, "the rule has no name")
+		p.errorf(item, "the rule has no name")
 	}
-	if p.count == before && !acts {
-		p.fault(item, "the rule does nothing: give it labels, taints or startupTaints")
+	if p.count == before && !hasActions {
+		p.errorf(item, "the rule does nothing: give it labels, taints or startupTaints")
 	}
 	for _, f := range actions {
 		switch f.key {
@@ -137,20 +137,20 @@ func (p *rulesParser) name(f field) string {
 	switch line, taken := p.names[name]; {
 	case !ok:
 	case strings.TrimSpace(name) == "" || utf8.RuneCountInString(name) > 63 || strings.ContainsFunc(name, unicode.IsControl):
-		p.fault(f, "a name has 1 to 63 characters, on one line; this is %.80q", name)
+		p.errorf(f, "a name has 1 to 63 characters, on one line; this is %.80q", name)
 	case taken:
-		p.fault(f, "%q is already the name of the rule on line %d", name, line)
+		p.errorf(f, "%q is already the name of the rule on line %d", name, line)
 	default:
 		p.names[name] = f.line
 	}
 	return name
 }
 
-const matchesAll = "is empty; for a rule on every node, leave it out"
+const emptyMatchAdvice = "is empty; for a rule on every node, leave it out"
 
 func (p *rulesParser) selector(f field) labels.Selector {
 	if f.Kind == yaml.MappingNode {
-		p.fault(f, "must be text, as for kubectl -l, such as pool=web,zone in (a,b)")
+		p.errorf(f, "must be text, as for kubectl -l, such as pool=web,zone in (a,b)")
 		return nil
 	}
 	text, ok := p.text(f)
@@ -160,9 +160,9 @@ func (p *rulesParser) selector(f field) labels.Selector {
 	selector, err := labels.Parse(text)
 	switch {
 	case err != nil:
-		p.fault(f, "%.80q is not a label selector: %v", text, err)
+		p.errorf(f, "%.80q is not a label selector: %v", text, err)
 	case selector.Empty():
-		p.fault(f, matchesAll)
+		p.errorf(f, emptyMatchAdvice)
 	default:
 		requirements, _ := selector.Requirements()
 		for _, r := range requirements {
@@ -174,14 +174,14 @@ func (p *rulesParser) selector(f field) labels.Selector {
 
 func (p *rulesParser) nodes(f field) []string {
 	if f.isNull() || f.Kind == yaml.SequenceNode && len(f.Content) == 0 {
-		p.fault(f, matchesAll)
+		p.errorf(f, emptyMatchAdvice)
 		return nil
 	}
 	var names []string
 	for _, item := range p.items(f) {
 		name, ok := p.text(item)
 		if ok && len(content.IsDNS1123Subdomain(name)) > 0 {
-			p.fault(item, "%.80q is not the name of a Node: lower-case letters, digits, '-' and '.'; to match many nodes, use a selector", name)
+			p.errorf(item, "%.80q is not the name of a Node: lower-case letters, digits, '-' and '.'; to match many nodes, use a selector", name)
 		}
 		names = append(names, name)
 	}

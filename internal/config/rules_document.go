@@ -11,18 +11,18 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxFaults keeps a mistake that is repeated in every rule from flooding the log.
-const maxFaults = 100
+// maxErrors keeps a mistake that is repeated in every rule from flooding the log.
+const maxErrors = 100
 
 // document reads a YAML file node by node, which keeps values as they were
-// typed and knows their lines. It collects the faults.
+// typed and knows their lines. It collects the errors.
 type document struct {
-	file   string
-	faults []fault
-	count  int // of all faults, listed or not
+	file  string
+	errs  []lineError
+	count int // of all errors, listed or not
 }
 
-type fault struct {
+type lineError struct {
 	line int // zero if it is not known
 	text string
 }
@@ -56,7 +56,7 @@ func (f *field) isNull() bool { return f.Kind == yaml.ScalarNode && f.Tag == "!!
 
 func (f *field) isBlank() bool { return f.isNull() && f.Value == "" }
 
-func (f *field) what() string {
+func (f *field) describe() string {
 	switch {
 	case f.Kind == yaml.MappingNode:
 		return "a map"
@@ -68,42 +68,42 @@ func (f *field) what() string {
 	return fmt.Sprintf("the text %.40q", f.Value)
 }
 
-func (d *document) fault(f field, format string, args ...any) {
+func (d *document) errorf(f field, format string, args ...any) {
 	if path := f.path(); path != "" {
 		format, args = "%s: "+format, append([]any{path}, args...)
 	}
-	d.faultAt(f.line, format, args...)
+	d.errorAt(f.line, format, args...)
 }
 
-func (d *document) faultAt(line int, format string, args ...any) {
-	if d.count++; d.count <= maxFaults {
+func (d *document) errorAt(line int, format string, args ...any) {
+	if d.count++; d.count <= maxErrors {
 		text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")
-		d.faults = append(d.faults, fault{line, fmt.Sprintf("%.600s", text)})
+		d.errs = append(d.errs, lineError{line, fmt.Sprintf("%.600s", text)})
 	}
 }
 
 func (d *document) check(f field, err error) {
 	if err != nil {
-		d.fault(f, "%v", err)
+		d.errorf(f, "%v", err)
 	}
 }
 
 func (d *document) unknown(f field, names ...string) {
-	d.fault(f, "no such field; the nearest is %s", nearestName(f.key, names))
+	d.errorf(f, "no such field; the nearest is %s", nearestName(f.key, names))
 }
 
 func (d *document) err() error {
-	slices.SortStableFunc(d.faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
+	slices.SortStableFunc(d.errs, func(a, b lineError) int { return cmp.Compare(a.line, b.line) })
 	var errs []error
-	for _, f := range d.faults {
+	for _, f := range d.errs {
 		place := d.file
 		if f.line > 0 {
 			place += ":" + strconv.Itoa(f.line)
 		}
 		errs = append(errs, fmt.Errorf("%s: %s", place, f.text))
 	}
-	if more := d.count - len(d.faults); more > 0 {
-		errs = append(errs, fmt.Errorf("%s: and %d more faults", d.file, more))
+	if more := d.count - len(d.errs); more > 0 {
+		errs = append(errs, fmt.Errorf("%s: and %d more errors", d.file, more))
 	}
 	return errors.Join(errs...)
 }
@@ -112,9 +112,9 @@ func (d *document) err() error {
 func (d *document) text(f field) (string, bool) {
 	switch {
 	case f.Style&yaml.TaggedStyle != 0 && f.Tag != "!!str":
-		d.fault(f, "YAML reads %.80s as a tag; %s", f.Tag, quoteNegation)
+		d.errorf(f, "YAML reads %.80s as a tag; %s", f.Tag, quoteNegation)
 	case f.Kind != yaml.ScalarNode || f.isNull():
-		d.fault(f, "must be text, but is %s", f.what())
+		d.errorf(f, "must be text, but is %s", f.describe())
 	default:
 		return f.Value, true
 	}
@@ -123,7 +123,7 @@ func (d *document) text(f field) (string, bool) {
 
 func (d *document) items(f field) []field {
 	if f.Kind != yaml.SequenceNode {
-		d.fault(f, "must be a list, as in [a, b], but is %s", f.what())
+		d.errorf(f, "must be a list, as in [a, b], but is %s", f.describe())
 		return nil
 	}
 	items := make([]field, len(f.Content))
@@ -136,7 +136,7 @@ func (d *document) items(f field) []field {
 // entries returns those of a map. Its own win over those that << merges in, and of these the earlier.
 func (d *document) entries(f field) []field {
 	if f.Kind != yaml.MappingNode {
-		d.fault(f, "must be a map, as in {key: value}, but is %s", f.what())
+		d.errorf(f, "must be a map, as in {key: value}, but is %s", f.describe())
 		return nil
 	}
 	entries := make([]field, 0, len(f.Content)/2)
@@ -147,9 +147,9 @@ func (d *document) entries(f field) []field {
 		entry := f.child(pair[1], pair[0].Line, key.Value, 0)
 		switch first, twice := lines[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
-			d.fault(f, "the key on line %d is not text; is it a template that was not filled in?", entry.line)
+			d.errorf(f, "the key on line %d is not text; is it a template that was not filled in?", entry.line)
 		case twice:
-			d.fault(entry, "the key is given twice, first on line %d", first)
+			d.errorf(entry, "the key is given twice, first on line %d", first)
 		case key.Tag != "!!merge":
 			entries = append(entries, entry)
 		case entry.Kind == yaml.SequenceNode:

@@ -17,7 +17,7 @@ import (
 // keyed parses a map whose keys are those of labels or taints.
 func keyed[T any](p *rulesParser, f field, parse func(field) T) map[string]T {
 	if f.isNull() && !f.isBlank() {
-		return nil // as programs write a map that was never filled
+		return nil // programs write null for an empty map
 	}
 	entries := p.entries(f)
 	values := make(map[string]T, len(entries))
@@ -25,7 +25,7 @@ func keyed[T any](p *rulesParser, f field, parse func(field) T) map[string]T {
 		p.check(entry, checkKey(entry.key))
 		// YAML reads this as null too, but it is what a forgotten value or a file cut short looks like.
 		if entry.isBlank() {
-			p.fault(entry, "has no value; to take the key away, write null")
+			p.errorf(entry, "has no value; to take the key away, write null")
 			continue
 		}
 		values[entry.key] = parse(entry)
@@ -35,7 +35,7 @@ func keyed[T any](p *rulesParser, f field, parse func(field) T) map[string]T {
 
 func (p *rulesParser) label(f field) *string {
 	if followsMaintenance(f.key) {
-		p.fault(f, "this label follows maintenance, so no rule may set it or take it away; annotate a node with %s instead", marks.MaintenanceRequest)
+		p.errorf(f, "this label follows maintenance, so no rule may set it or take it away; annotate a node with %s instead", marks.MaintenanceRequest)
 	}
 	p.labelKeys[f.key] = true
 	if f.isNull() {
@@ -62,7 +62,7 @@ func (p *rulesParser) taint(f field) *facts.RuleTaint {
 	effects := []string{string(corev1.TaintEffectNoSchedule), string(corev1.TaintEffectPreferNoSchedule), string(corev1.TaintEffectNoExecute)}
 	effect, err := keyword(name, effects...)
 	if err != nil {
-		p.fault(f, "%.80q is not an effect; the nearest is %s. Write Effect or value:Effect", name, nearestName(name, effects))
+		p.errorf(f, "%.80q is not an effect; the nearest is %s. Write Effect or value:Effect", name, nearestName(name, effects))
 	}
 	p.check(f, checkValue(value))
 	return &facts.RuleTaint{Value: value, Effect: corev1.TaintEffect(effect)}
@@ -129,8 +129,8 @@ func (p *rulesParser) selectable(key string) error {
 	if slices.Contains(detected, key) || slices.ContainsFunc(p.cfg.Labels, func(m marks.Mark) bool { return m.Key == key }) {
 		return nil
 	}
-	const slip = 2 // edits; a key that is further off may be one that a node group declares
-	if near := nearestName(key, detected); levenshtein.ComputeDistance(strings.ToLower(key), near) <= slip {
+	const maxTypo = 2 // edits; a key that differs by more may be one that a node group declares
+	if near := nearestName(key, detected); levenshtein.ComputeDistance(strings.ToLower(key), near) <= maxTypo {
 		return fmt.Errorf("%s is not a detected label; the nearest is %s", key, near)
 	}
 	return nil

@@ -67,6 +67,7 @@ func savedRules() map[string]string {
 	return map[string]string{
 		"plain": sampleRules, "JSON": sampleJSON, "anchors": sampleAnchors,
 		"mark and CRLF":   "\uFEFF" + strings.ReplaceAll(sampleRules, "\n", "\r\n"),
+		"JSON with tabs":  strings.ReplaceAll(sampleJSON, ": ", ":\t"),
 		"UTF-16":          inUTF16(sampleRules),
 		"document marks":  "# pools\n---\n" + sampleRules + "---\n",
 		"Latin-1 comment": "# gr\xF6\xDFe\n\n" + sampleRules,
@@ -107,7 +108,7 @@ func aliasBomb() string {
 	return string(text) + "rules: []"
 }
 
-// brokenRules holds files with one fault each, and what its message says.
+// brokenRules holds files with one error each, and what its message says.
 func brokenRules() map[string]string {
 	const label = "labels: {k: v}"
 	return map[string]string{
@@ -121,10 +122,10 @@ func brokenRules() map[string]string {
 		"rules:\n-\n":                          "rules[0]: must be a map",
 		"rules: []\nrules: []":                 "r.yaml:2: rules: the key is given twice, first on line 1",
 		"rules: []\n---\nrules: []":            "r.yaml:3: a second YAML document",
-		"rules:\n\t- name: a":                  "line 2 is indented with a tab",
-		"```yaml\nrules: []\n```":              "line 1 is a Markdown fence",
-		"// pools\n{\"rules\": []}":            "line 1 is a // comment",
-		"rules:\n- name:\u00A0a\n  labels: {}": "line 2 has a no-break space",
+		"rules:\n\t- name: a":                  "r.yaml: yaml: line 2: found character that cannot start any token; " + syntaxAdvice,
+		"```yaml\nrules: []\n```":              "Markdown fences",
+		"// pools\n{\"rules\": []}":            "// comments",
+		"rules:\n- name:\u00A0a\n  labels: {}": "no-break spaces",
 		"rules: [*nowhere]":                    "unknown anchor 'nowhere'",
 		"rules:\n- name: a":                    "r.yaml:2: rules[0]: the rule does nothing",
 		"rules:\n- " + label:                   "the rule has no name",
@@ -163,31 +164,32 @@ func brokenRules() map[string]string {
 		ruleWith("taints: {k: NoSchedule}, startupTaints: {k: []}"):                         "under both taints and startupTaints",
 		ruleWith("labels: {node.kubernetes.io/exclude-from-external-load-balancers: null}"): "follows maintenance",
 
-		"rules: &self [*self]":                  "deeper than the limit of 32",
-		"rules: [&self {<<: *self}]":            "deeper than the limit of 32",
-		"rules: " + strings.Repeat("[", 20_000): "deeper than the limit of 32",
-		aliasBomb():                             "limit of 500000 keys and values",
+		"rules: &self [*self]":                                        "deeper than the limit of 32",
+		"rules: [&self {<<: *self}]":                                  "deeper than the limit of 32",
+		"rules: " + strings.Repeat("[", 20_000):                       "exceeded max depth",
+		"rules: " + strings.Repeat("[", 40) + strings.Repeat("]", 40): "r.yaml:1: lists, maps and aliases are nested deeper than the limit of 32",
+		aliasBomb(): "limit of 500000 keys and values",
 		"x-a: &a " + strings.Repeat("a", 10_000) + "\nrules: [" + strings.Repeat("*a,", 1000) + "]": "8 MiB",
 	}
 }
 
-func TestAFaultInTheRulesIsNamedWithItsPlace(t *testing.T) {
+func TestAnErrorInTheRulesIsNamedWithItsPlace(t *testing.T) {
 	cfg, _, err := Load([]string{"NODEMARK_RULES_FILE=r.yaml", "NODEMARK_TAINTS=fixed:NoSchedule", "NODEMARK_GPU_FAULT_TAINT=sick:NoSchedule", "NODEMARK_NVML_LIBRARY=off"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for text, want := range brokenRules() {
 		if err := cfg.ParseRules([]byte(text)).Err(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
-			t.Errorf("%.100q\n got %v\nwant one fault with %q", text, err, want)
+			t.Errorf("%.100q\n got %v\nwant one error with %q", text, err, want)
 		}
 	}
 }
 
-func TestEveryFaultInTheRulesIsListedUpToALimit(t *testing.T) {
-	for count, lines := range map[int]int{3: 3, maxFaults + 7: maxFaults + 1} {
+func TestEveryErrorInTheRulesIsListedUpToALimit(t *testing.T) {
+	for count, lines := range map[int]int{3: 3, maxErrors + 7: maxErrors + 1} {
 		err := Config{}.ParseRules([]byte("rules:\n" + strings.Repeat("- title: a\n", count))).Err()
-		if got := strings.Split(fmt.Sprint(err), "\n"); len(got) != lines || count > maxFaults && !strings.HasSuffix(got[maxFaults], "and 7 more faults") {
-			t.Errorf("%d faults: got %v", count, err)
+		if got := strings.Split(fmt.Sprint(err), "\n"); len(got) != lines || count > maxErrors && !strings.HasSuffix(got[maxErrors], "and 7 more errors") {
+			t.Errorf("%d errors: got %v", count, err)
 		}
 	}
 }
@@ -212,15 +214,16 @@ func TestOnlyAnEmptyListMeansNoRules(t *testing.T) {
 	}
 }
 
-// checkParsed holds for any input: there are faults that name the file, or rules that the API server would take.
-func checkParsed(t *testing.T, data []byte) {
+// checkParsed holds for any input: there are errors that name the file, or rules that the API server would take.
+// It returns how many rules there are.
+func checkParsed(t *testing.T, data []byte) int {
 	t.Helper()
 	parsed := Config{RulesFile: "r.yaml"}.ParseRules(data)
 	rules, valid := parsed.Get()
 	if !valid {
 		for line := range strings.Lines(parsed.Err().Error()) {
 			if !strings.HasPrefix(line, "r.yaml:") {
-				t.Fatalf("%q: the fault %q has no place", data, line)
+				t.Fatalf("%q: the error %q has no place", data, line)
 			}
 		}
 	}
@@ -240,6 +243,7 @@ func checkParsed(t *testing.T, data []byte) {
 			t.Fatalf("%q gives the rule %+v: %q", data, rule, wrong)
 		}
 	}
+	return len(rules)
 }
 
 func FuzzParseRules(f *testing.F) {
@@ -249,20 +253,27 @@ func FuzzParseRules(f *testing.F) {
 	for text := range brokenRules() {
 		f.Add([]byte(text))
 	}
-	f.Fuzz(checkParsed)
+	f.Fuzz(func(t *testing.T, data []byte) { checkParsed(t, data) })
 }
 
 func TestMutatedRulesAreValidOrRefused(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	seeds := []string{sampleRules, sampleJSON, sampleAnchors}
 	pieces := []string{"", "\n", " ", ": ", "- ", "[", "]", "{", "}", ",", `"`, "&first ", "*first ", "<<: ", "! ", "null", "---\n", "\x00", "\xFF", "#", "? "}
-	for range 3000 {
+	const runs = 3000
+	var accepted int
+	for range runs {
 		text := seeds[random.IntN(len(seeds))]
 		for range 1 + random.IntN(3) {
 			at := random.IntN(len(text))
 			text = text[:at] + pieces[random.IntN(len(pieces))] + text[min(at+random.IntN(6), len(text)):]
 		}
-		checkParsed(t, []byte(text))
+		if checkParsed(t, []byte(text)) > 0 {
+			accepted++
+		}
+	}
+	if accepted < runs/50 || accepted > runs/2 {
+		t.Errorf("%d of %d mutated files give rules; the checks need both valid and refused ones", accepted, runs)
 	}
 }
 

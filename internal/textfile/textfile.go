@@ -1,27 +1,32 @@
-// Package textfile reads the files that people write by hand, whatever editor has saved them.
+// Package textfile reads small files within a limit, and decodes those that people write by hand.
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// ErrNotRegular is the error for a folder, pipe or device. To open a pipe can block for good.
+// ErrNotRegular is the error for a folder, pipe or device.
 var ErrNotRegular = errors.New("not a regular file")
 
-// Read returns the content of a file of at most limit bytes.
-func Read(path string, limit int) ([]byte, error) {
+// Open opens a regular file for reading. Opening a pipe or a device can block for good.
+func Open(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: ErrNotRegular}
 	}
-	f, err := os.Open(path)
+	return os.Open(path)
+}
+
+// Read returns the content of a regular file of at most limit bytes.
+func Read(path string, limit int) ([]byte, error) {
+	f, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -36,37 +41,20 @@ func Read(path string, limit int) ([]byte, error) {
 	return data, nil
 }
 
-// Decode turns UTF-8 or UTF-16 into valid UTF-8 without byte-order marks, whose
+// Decode turns UTF-8, or UTF-16 with a byte-order mark, into valid UTF-8 whose
 // lines end in \n. Bytes of other encodings become U+FFFD, which does no harm in a comment.
 func Decode(data []byte) (string, error) {
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			return "", errors.New("the file ends in the middle of a UTF-16 character: save it again, as UTF-8")
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
-	}
-	if strings.ContainsRune(text, 0) {
-		return "", errors.New("the file has NUL bytes, so it is not text in UTF-8 or UTF-16: save it as UTF-8")
-	}
-	// Files that were joined have a mark at each seam, and DOS tools end theirs with Ctrl-Z.
-	text = strings.TrimSuffix(strings.ToValidUTF8(text, "\uFFFD"), "\x1a")
-	return strings.NewReplacer("\uFEFF", "", "\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text), nil
-}
-
-// utf16Order goes by the byte-order mark, or else by the zero half of a first character that is ASCII.
-func utf16Order(data []byte) binary.ByteOrder {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	switch {
-	case len(data) < 2:
-		return nil
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), data[1] == 0:
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), data[0] == 0:
-		return binary.BigEndian
+	case err != nil:
+		return "", fmt.Errorf("decode the file: %w; save it as UTF-8", err)
+	case strings.Contains(text, "\x00"):
+		return "", errors.New("the file has NUL bytes, so it is not text, or is UTF-16 with no byte-order mark: save it as UTF-8")
+	case strings.Contains(text, "\x1a"):
+		return "", errors.New("the file has a Ctrl-Z (byte 0x1A), with which DOS tools end a file: remove it")
+	case strings.HasSuffix(text, "\uFFFD"):
+		return "", errors.New("the file ends in the middle of a UTF-16 character: save it again, as UTF-8")
 	}
-	return nil
+	// Files that were concatenated have a byte-order mark where each one starts.
+	return strings.NewReplacer("\uFEFF", "", "\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(text, "\uFFFD")), nil
 }

@@ -10,20 +10,25 @@ import (
 
 func TestEveryWayOfSavingGivesTheSameText(t *testing.T) {
 	for name, data := range map[string]string{
-		"plain":             "a\nb\n",
-		"mark":              "\xEF\xBB\xBFa\nb\n",
-		"joined":            "\xEF\xBB\xBFa\n\xEF\xBB\xBFb\n",
-		"CRLF":              "a\r\nb\r\n",
-		"CRLF twice":        "a\r\r\nb\r\r\n",
-		"CR":                "a\rb\r",
-		"Ctrl-Z":            "a\nb\n\x1a",
-		"UTF-16LE":          "\xFF\xFEa\x00\r\x00\n\x00b\x00\n\x00",
-		"UTF-16BE":          "\xFE\xFF\x00a\x00\n\x00b\x00\n",
-		"UTF-16LE, no mark": "a\x00\n\x00b\x00\n\x00",
-		"UTF-16BE, no mark": "\x00a\x00\n\x00b\x00\n",
+		"plain":      "a\nb\n",
+		"mark":       "\xEF\xBB\xBFa\nb\n",
+		"joined":     "\xEF\xBB\xBFa\n\xEF\xBB\xBFb\n",
+		"CRLF":       "a\r\nb\r\n",
+		"CRLF twice": "a\r\r\nb\r\r\n",
+		"CR":         "a\rb\r",
+		"UTF-16LE":   "\xFF\xFEa\x00\r\x00\n\x00b\x00\n\x00",
+		"UTF-16BE":   "\xFE\xFF\x00a\x00\n\x00b\x00\n",
 	} {
 		if got, err := Decode([]byte(data)); got != "a\nb\n" || err != nil {
 			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestBytesOfAnotherEncodingAreReplaced(t *testing.T) {
+	for _, data := range []string{"# gr\xF6\xDF", "\xEF\xBB\xBF# gr\xF6\xDF"} {
+		if got, err := Decode([]byte(data)); got != "# gr\uFFFD" || err != nil {
+			t.Errorf("%q: got %q, %v", data, got, err)
 		}
 	}
 }
@@ -32,6 +37,9 @@ func TestWhatIsNotTextIsNamed(t *testing.T) {
 	for data, want := range map[string]string{
 		"\xFF\xFEa\x00b":                "middle of a UTF-16 character",
 		"\xFF\xFE\x00\x00a\x00\x00\x00": "NUL bytes",
+		"a\x00\n\x00":                   "UTF-16 with no byte-order mark",
+		"\x00a\x00\n":                   "UTF-16 with no byte-order mark",
+		"a\nb\n\x1a":                    "Ctrl-Z",
 		"ab\x00\x00":                    "NUL bytes",
 	} {
 		if _, err := Decode([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {

@@ -117,7 +117,8 @@ func TestAFileThatCannotBeReadFailsAlone(t *testing.T) {
 }
 
 // checkParsed holds for any input: every label is valid, and none is nodemark's or the kubelet's.
-func checkParsed(t *testing.T, data []byte) {
+// It returns the file as it was parsed.
+func checkParsed(t *testing.T, data []byte) facts.FeatureFile {
 	t.Helper()
 	file := parse("f", data)
 	features, _ := file.Features.Get()
@@ -130,6 +131,7 @@ func checkParsed(t *testing.T, data []byte) {
 	if len(file.Errors) > maxErrors+1 {
 		t.Fatalf("%q gives %d errors", data, len(file.Errors))
 	}
+	return file
 }
 
 func FuzzParse(f *testing.F) {
@@ -137,18 +139,29 @@ func FuzzParse(f *testing.F) {
 	for line := range badLines() {
 		f.Add([]byte(line))
 	}
-	f.Fuzz(checkParsed)
+	f.Fuzz(func(t *testing.T, data []byte) { checkParsed(t, data) })
 }
 
 func TestMutatedFilesGiveOnlyValidLabels(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"", "\n", "\r", " ", "=", "/", ".", "# +", "\nnodemark.io/", "\nkubernetes.io/", "\uFEFF", "\x00", "\xFF\xFE"}
-	for range 3000 {
+	const runs = 3000
+	var withLabels, withErrors int
+	for range runs {
 		text := sample
 		for range 1 + random.IntN(4) {
 			at := random.IntN(len(text))
 			text = text[:at] + pieces[random.IntN(len(pieces))] + text[min(at+random.IntN(6), len(text)):]
 		}
-		checkParsed(t, []byte(text))
+		file := checkParsed(t, []byte(text))
+		if features, _ := file.Features.Get(); len(features) > 0 {
+			withLabels++
+		}
+		if len(file.Errors) > 0 {
+			withErrors++
+		}
+	}
+	if withLabels < runs/2 || withErrors < runs/10 {
+		t.Errorf("of %d mutated files, %d give labels and %d have bad lines; the checks need both", runs, withLabels, withErrors)
 	}
 }
