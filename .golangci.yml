@@ -105,6 +105,7 @@ linters:
             - github.com/nodemark/nodemark/internal/nvml
             - github.com/nodemark/nodemark/internal/textfile
             - k8s.io/apimachinery/pkg/api/validate/content
+            - k8s.io/apimachinery/pkg/util/wait
             - k8s.io/utils/clock
           deny:
             - {pkg: github.com/nodemark/nodemark, desc: detection only reports facts}
@@ -164,7 +165,7 @@ linters:
             - ${base-path}/internal/textfile/**
             - "!$test"
           list-mode: lax
-          allow: [github.com/nodemark/nodemark/internal/openjson]
+          allow: [github.com/nodemark/nodemark/internal/openjson, github.com/nodemark/nodemark/internal/textfile]
           deny:
             - {pkg: github.com/nodemark/nodemark, desc: this package depends on nothing of ours}
             - {pkg: k8s.io/client-go, desc: this package never talks to a cluster}

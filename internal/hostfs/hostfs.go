@@ -5,9 +5,7 @@ package hostfs
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -15,15 +13,12 @@ import (
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+
+	"github.com/nodemark/nodemark/internal/textfile"
 )
 
 // maxFileSize keeps a link to an endless file from using up the agent's memory.
 const maxFileSize = 1 << 20
-
-var (
-	errTooLarge   = errors.New("file is larger than 1 MiB")
-	errNotRegular = errors.New("not a regular file")
-)
 
 // Root is the folder that stands for the host's "/". The empty Root is "/".
 // Its methods take paths as the host spells them, such as /proc/meminfo, and
@@ -49,7 +44,7 @@ func (r Root) Sub(dir string) (Root, error) {
 
 // Open opens a regular file for reading. It refuses pipes and devices, because
 // opening one can block for good.
-func (r Root) Open(name string) (*os.File, error) { return resolveAnd(r, name, openRegular) }
+func (r Root) Open(name string) (*os.File, error) { return resolveAnd(r, name, textfile.Open) }
 
 // ReadDir returns the entries of a folder, sorted by name.
 func (r Root) ReadDir(name string) ([]fs.DirEntry, error) { return resolveAnd(r, name, os.ReadDir) }
@@ -59,19 +54,7 @@ func (r Root) Stat(name string) (fs.FileInfo, error) { return resolveAnd(r, name
 
 // ReadFile returns the content of a file of at most 1 MiB.
 func (r Root) ReadFile(name string) ([]byte, error) {
-	f, err := r.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxFileSize {
-		return nil, &fs.PathError{Op: "read", Path: f.Name(), Err: errTooLarge}
-	}
-	return data, nil
+	return resolveAnd(r, name, func(path string) ([]byte, error) { return textfile.Read(path, maxFileSize) })
 }
 
 // ReadString returns the content of a file without the white space around it.
@@ -100,11 +83,4 @@ func resolveAnd[T any](r Root, name string, use func(string) (T, error)) (T, err
 		return zero, err
 	}
 	return use(resolved)
-}
-
-func openRegular(name string) (*os.File, error) {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: errNotRegular}
-	}
-	return os.Open(name)
 }

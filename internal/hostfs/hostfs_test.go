@@ -30,12 +30,6 @@ func newRoot(t *testing.T) (root hostfs.Root, outside string) {
 	return hostfs.Root(filepath.Join(outside, "host")), outside
 }
 
-func scanner(t *testing.T, root hostfs.Root) hostfs.Scanner {
-	s := root.Scanner()
-	t.Cleanup(s.Close)
-	return s
-}
-
 func TestLinksResolveInsideTheRoot(t *testing.T) {
 	for name, tc := range map[string]struct{ target, read string }{
 		"relative":             {"etc/name", "/link"},
@@ -52,9 +46,6 @@ func TestLinksResolveInsideTheRoot(t *testing.T) {
 			must(t, os.Symlink(tc.target, filepath.Join(string(root), "link")))
 			if got, err := root.ReadString(tc.read); got != "inside" || err != nil {
 				t.Errorf("ReadString = %q, %v", got, err)
-			}
-			if got, err := scanner(t, root).ReadWord(tc.read); got != "inside" || err != nil {
-				t.Errorf("ReadWord = %q, %v", got, err)
 			}
 			if got, err := root.Resolve(tc.read); got != filepath.Join(string(root), "etc/name") || err != nil {
 				t.Errorf("Resolve = %q, %v", got, err)
@@ -120,19 +111,19 @@ func TestBadFilesAreErrorsThatNameThePath(t *testing.T) {
 	}
 }
 
-func TestAWordIsReadWholeOrNotAtAll(t *testing.T) {
+func TestAFileIsReadWholeOrNotAtAll(t *testing.T) {
 	root, _ := newRoot(t)
 	for _, size := range []int{0, 1, 31, 32, 33, 5000} {
 		want := strings.Repeat("x", size)
 		must(t, os.WriteFile(filepath.Join(string(root), "word"), []byte(want), 0o644))
-		if got, err := scanner(t, root).ReadWord("/word"); got != want || err != nil {
+		if got, err := root.ReadString("/word"); got != want || err != nil {
 			t.Errorf("of %d bytes, got %d: %v", size, len(got), err)
 		}
 	}
-	if _, err := scanner(t, root).ReadWord("/missing"); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), string(root)) {
+	if _, err := root.ReadString("/missing"); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), string(root)) {
 		t.Errorf("a missing file: %v", err)
 	}
-	if got, err := scanner(t, root+"/missing").ReadWord("/proc/sys/kernel/ostype"); !errors.Is(err, fs.ErrNotExist) {
+	if got, err := (root + "/missing").ReadString("/proc/sys/kernel/ostype"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing root gives %q, %v", got, err)
 	}
 }

@@ -21,8 +21,8 @@ func TestAPipeIsRefusedWithoutBlocking(t *testing.T) {
 	defer pipe.Close()
 	_, err = pipe.WriteString("1\n")
 	must(t, err)
-	if _, err := scanner(t, root).ReadWord("/pipe"); err == nil {
-		t.Error("ReadWord read a pipe")
+	if _, err := root.ReadString("/pipe"); err == nil {
+		t.Error("ReadString read a pipe")
 	}
 	if _, err := root.ReadDir("/pipe"); err == nil {
 		t.Error("ReadDir listed a pipe")

@@ -18,7 +18,7 @@ func BootID(root hostfs.Root) facts.Fact[string] {
 	const file = "/proc/sys/kernel/random/boot_id"
 	id, err := root.ReadString(file)
 	if err == nil && (len(id) > 64 || len(strings.Fields(id)) != 1) {
-		err = malformed(file, "one id")
+		err = sysfs.Malformed(file, "one id")
 	}
 	return result("read the boot id", id, err)
 }
@@ -27,11 +27,9 @@ func BootID(root hostfs.Root) facts.Fact[string] {
 func BootTime(root hostfs.Root) facts.Fact[time.Time] {
 	const file = "/proc/stat"
 	stat, err := root.ReadString(file)
-	_, rest, _ := strings.Cut("\n"+stat, "\nbtime ")
-	number, _, _ := strings.Cut(rest, "\n")
-	seconds, parseErr := strconv.ParseInt(number, 10, 64)
+	seconds, parseErr := strconv.ParseInt(sysfs.Fields(stat, " ")["btime"], 10, 64)
 	if err == nil && (parseErr != nil || seconds < 0) {
-		err = malformed(file, "a line btime with a number")
+		err = sysfs.Malformed(file, "a line btime with a number")
 	}
 	return result("read the boot time", time.Unix(seconds, 0).UTC(), err)
 }
@@ -43,8 +41,8 @@ type Boot struct {
 }
 
 // Time returns the earliest BootTime that it has seen in this boot. The kernel
-// counts back from the wall clock, so a step forward would move the boot past
-// what has happened since.
+// gives the wall clock minus the uptime, so setting the clock forward would make
+// the boot seem later than events that followed it.
 func (b *Boot) Time(root hostfs.Root) facts.Fact[time.Time] {
 	if id, known := BootID(root).Get(); known && id != b.id {
 		*b = Boot{id: id}
@@ -62,9 +60,4 @@ func result[T any](action string, value T, err error) facts.Fact[T] {
 		return facts.Fail[T](sysfs.Advise(fmt.Errorf("%s: %w", action, err)))
 	}
 	return facts.Of(value)
-}
-
-// malformed leaves the content out, as it may differ from one read to the next.
-func malformed(file, want string) error {
-	return fmt.Errorf("%s does not hold %s", file, want)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
@@ -15,7 +16,7 @@ import (
 // files and fail separately.
 func CPU(root hostfs.Root) facts.Fact[facts.CPU] {
 	count, countErr := onlineCPUs(root)
-	fields, modelErr := firstProcessor(root)
+	fields, modelErr := FirstProcessor(root)
 	model := result("read the CPU model", fields, modelErr)
 	return facts.Of(facts.CPU{
 		Count:  result("count CPUs", count, countErr),
@@ -24,7 +25,7 @@ func CPU(root hostfs.Root) facts.Fact[facts.CPU] {
 	})
 }
 
-// onlineCPUs counts a list such as 0-3,8,10-11.
+// onlineCPUs counts a list such as 0-3,8,10-11. cpuset.Parse would allocate for each number of a range, however wide.
 func onlineCPUs(root hostfs.Root) (int, error) {
 	const file = "/sys/devices/system/cpu/online"
 	list, err := root.ReadString(file)
@@ -40,16 +41,16 @@ func onlineCPUs(root hostfs.Root) (int, error) {
 		first, firstErr := strconv.ParseUint(from, 10, 20)
 		last, lastErr := strconv.ParseUint(to, 10, 20)
 		if firstErr != nil || lastErr != nil || last < first {
-			return 0, malformed(file, "a list of CPUs")
+			return 0, sysfs.Malformed(file, "a list of CPUs")
 		}
 		count += int(last-first) + 1
 	}
 	return count, nil
 }
 
-// firstProcessor returns the first paragraph of cpuinfo. On a large machine the
+// FirstProcessor returns the first paragraph of cpuinfo. On a large machine the
 // rest is a megabyte of the same, which the kernel is slow to produce.
-func firstProcessor(root hostfs.Root) (map[string]string, error) {
+func FirstProcessor(root hostfs.Root) (map[string]string, error) {
 	const file = "/proc/cpuinfo"
 	f, err := root.Open(file)
 	if err != nil {
@@ -71,7 +72,7 @@ func firstProcessor(root hostfs.Root) (map[string]string, error) {
 		return nil, fmt.Errorf("read %s: %w", file, err)
 	}
 	if len(fields) == 0 {
-		return nil, malformed(file, "a processor")
+		return nil, sysfs.Malformed(file, "a processor")
 	}
 	return fields, nil
 }

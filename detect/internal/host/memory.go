@@ -60,14 +60,12 @@ func onlineBytes(root hostfs.Root) (uint64, error) {
 	}
 	blockSize, err := strconv.ParseUint(text, 16, 40)
 	if err != nil {
-		return 0, malformed(blockSizeFile, "a hexadecimal size")
+		return 0, sysfs.Malformed(blockSizeFile, "a hexadecimal size")
 	}
-	dir, err := root.Sub(memoryDir) // there can be tens of thousands
+	blocks, err := root.Sub(memoryDir) // there can be tens of thousands
 	if err != nil {
 		return 0, err
 	}
-	blocks := dir.Scanner()
-	defer blocks.Close()
 	entries, err := blocks.ReadDir("/")
 	if err != nil {
 		return 0, err
@@ -89,10 +87,10 @@ func onlineBytes(root hostfs.Root) (uint64, error) {
 }
 
 // isOnline reads either of the two files in which the kernel tells.
-func isOnline(blocks hostfs.Scanner, block string) (bool, error) {
-	state, err := blocks.ReadWord(block + "/online")
+func isOnline(blocks hostfs.Root, block string) (bool, error) {
+	state, err := blocks.ReadString(block + "/online")
 	if errors.Is(err, fs.ErrNotExist) {
-		state, err = blocks.ReadWord(block + "/state")
+		state, err = blocks.ReadString(block + "/state")
 	}
 	switch {
 	case err != nil:
@@ -102,7 +100,7 @@ func isOnline(blocks hostfs.Scanner, block string) (bool, error) {
 	case state == "0", state == "offline":
 		return false, nil
 	}
-	return false, malformed(memoryDir+"/"+block, "the state of a memory block")
+	return false, sysfs.Malformed(memoryDir+"/"+block, "the state of a memory block")
 }
 
 func memTotal(root hostfs.Root) (uint64, error) {
@@ -111,11 +109,9 @@ func memTotal(root hostfs.Root) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	for line := range strings.Lines(text) {
-		var kib uint64
-		if _, err := fmt.Sscanf(line, "MemTotal: %d kB", &kib); err == nil && kib > 0 {
-			return kib << 10, nil
-		}
+	var kib uint64
+	if _, err := fmt.Sscanf(sysfs.Fields(text, ":")["MemTotal"], "%d kB", &kib); err != nil || kib == 0 {
+		return 0, sysfs.Malformed(file, "MemTotal")
 	}
-	return 0, malformed(file, "MemTotal")
+	return kib << 10, nil
 }

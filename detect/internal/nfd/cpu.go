@@ -1,7 +1,6 @@
 package nfd
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"regexp"
@@ -10,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/nodemark/nodemark/detect/internal/host"
 )
 
 // hiddenFlags are the x86 flags that NFD leaves out by default.
@@ -24,7 +25,7 @@ const armFlags = `AES AFP ASIMD ASIMDDP ASIMDFHM ASIMDHP ASIMDRDM ATOMICS BF16 B
 	SVE SVE2 SVEAES SVEBF16 SVEBITPERM SVEEBF16 SVEF32MM SVEF64MM SVEI8MM SVEPMULL SVESHA3 SVESM4 USCAT WFXT`
 
 // cpuModel describes the processor that this process runs on.
-func cpuModel(m machine, l labels) error {
+func cpuModel(m machine, l labels) {
 	l.set("cpu-model.vendor_id", m.cpu.VendorID.String())
 	l.set("cpu-model.family", strconv.Itoa(m.cpu.Family))
 	l.set("cpu-model.id", strconv.Itoa(m.cpu.Model))
@@ -33,9 +34,8 @@ func cpuModel(m machine, l labels) error {
 	case "amd64":
 		x86Flags(m.cpu, l)
 	case "arm64":
-		return arm64Flags(m, l)
+		arm64Flags(m, l)
 	}
-	return nil
 }
 
 func hypervisor(cpu cpuid.CPUInfo) string {
@@ -62,22 +62,15 @@ func x86Flags(cpu cpuid.CPUInfo, l labels) {
 }
 
 // arm64Flags reads no further than the first processor, as all list the same.
-func arm64Flags(m machine, l labels) error {
-	f, err := m.root.Open("/proc/cpuinfo")
-	if err != nil {
-		return err
+func arm64Flags(m machine, l labels) {
+	cpu, err := host.FirstProcessor(m.root)
+	m.fail(err)
+	flags, listed := cpu["Features"]
+	if !listed {
+		m.malformed("/proc/cpuinfo", "the processor's features")
 	}
-	defer f.Close()
-
-	lines := bufio.NewScanner(f)
-	for lines.Scan() {
-		if key, flags, _ := strings.Cut(lines.Text(), ":"); strings.TrimSpace(key) == "Features" {
-			known := strings.Fields(armFlags)
-			for flag := range strings.FieldsSeq(strings.ToUpper(flags)) {
-				l.flag("cpu-cpuid."+flag, slices.Contains(known, flag))
-			}
-			return nil
-		}
+	known := strings.Fields(armFlags)
+	for flag := range strings.FieldsSeq(strings.ToUpper(flags)) {
+		l.flag("cpu-cpuid."+flag, slices.Contains(known, flag))
 	}
-	return cmp.Or(lines.Err(), malformed(f.Name(), "the processor's features"))
 }

@@ -1,7 +1,6 @@
 package nfd
 
 import (
-	"cmp"
 	"errors"
 	"strconv"
 	"syscall"
@@ -10,96 +9,79 @@ import (
 )
 
 // cpuPower describes the power management of Intel's processors.
-func cpuPower(m machine, l labels) error {
-	cpus, err := sys(m.root, "devices/system/cpu")
-	if err != nil {
-		return err
+func cpuPower(m machine, l labels) {
+	cpus := m.sys("devices/system/cpu")
+	if cpus.text("cpuidle/current_driver") == "intel_idle" {
+		cstate(m, l)
 	}
-	return cmp.Or(cstate(m, cpus, l), pstate(cpus, l), speedSelect(m.cpu, cpus, l))
+	pstate(cpus, l)
+	// With no BoostFreq the processor does not tell its frequencies, and Hz is a guess.
+	l.flag("cpu-power.sst_bf.enabled", m.cpu.BoostFreq != 0 && speedSelect(m.cpu, cpus))
 }
 
-func cstate(m machine, cpus folder, l labels) error {
-	if driver, err := cpus.text("cpuidle/current_driver"); driver != "intel_idle" {
-		return err
-	}
+func cstate(m machine, l labels) {
 	const file = "/sys/module/intel_idle/parameters/max_cstate"
-	text, err := m.root.ReadString(file)
+	deepest, err := strconv.Atoi(m.required(file))
 	if err != nil {
-		return err
-	}
-	deepest, err := strconv.Atoi(text)
-	if err != nil {
-		return malformed(file, "a number")
+		m.malformed(file, "a number")
 	}
 	l.set("cpu-cstate.enabled", strconv.FormatBool(deepest > 0))
-	return nil
 }
 
-func pstate(cpus folder, l labels) error {
-	status, err := cpus.text("intel_pstate/status")
+func pstate(cpus folder, l labels) {
+	status := cpus.text("intel_pstate/status")
 	if status == "" || status == "off" {
-		return err
+		return
 	}
 	l.set("cpu-pstate.status", status)
-	noTurbo, err := cpus.text("intel_pstate/no_turbo")
-	if noTurbo != "" {
+	if noTurbo := cpus.text("intel_pstate/no_turbo"); noTurbo != "" {
 		l.set("cpu-pstate.turbo", strconv.FormatBool(noTurbo == "0"))
 	}
-	if status != "active" || err != nil {
-		return err
+	if status != "active" {
+		return
 	}
-	governor, err := commonGovernor(cpus)
-	if governor != "" {
+	if governor := commonGovernor(cpus); governor != "" {
 		l.set("cpu-pstate.scaling_governor", governor)
 	}
-	return err
 }
 
 // commonGovernor returns "" unless all online CPUs have the same governor.
-func commonGovernor(cpus folder) (string, error) {
-	policies, err := cpus.names("cpufreq", "policy*")
-	if err != nil {
-		return "", err
-	}
+func commonGovernor(cpus folder) string {
 	var common string
-	for _, policy := range policies {
-		governor, err := cpus.text("cpufreq/" + policy + "/scaling_governor")
+	for _, policy := range cpus.names("cpufreq", "policy*") {
+		var err error
+		governor := folder{cpus.root, &err}.text("cpufreq/" + policy + "/scaling_governor")
 		switch {
-		case err == nil && governor == common, idle(cpus, policy):
+		case err == nil && governor == common, offline(cpus, policy):
 		case err == nil && common == "":
 			common = governor
 		default:
-			return "", err
+			cpus.fail(err)
+			return ""
 		}
 	}
-	return common, nil
-}
-
-// idle reports whether all CPUs of a policy are offline. The kernel then
-// refuses to read out any of its files.
-func idle(cpus folder, policy string) bool {
-	affected, err := cpus.text("cpufreq/" + policy + "/affected_cpus")
-	return err == nil && affected == "" || errors.Is(err, syscall.EBUSY)
+	return common
 }
 
 // speedSelect finds SST-BF, which gives some cores a base frequency above the nominal one.
-func speedSelect(cpu cpuid.CPUInfo, cpus folder, l labels) error {
-	if cpu.BoostFreq == 0 {
-		return nil // the processor does not tell its frequencies, so Hz is a guess
-	}
-	policies, err := cpus.names("cpufreq", "policy*")
-	if err != nil {
-		return err
-	}
-	for _, policy := range policies {
-		kHz, err := cpus.number("cpufreq/" + policy + "/base_frequency")
-		if err != nil && !idle(cpus, policy) {
-			return err
+func speedSelect(cpu cpuid.CPUInfo, cpus folder) bool {
+	for _, policy := range cpus.names("cpufreq", "policy*") {
+		var err error
+		kHz := folder{cpus.root, &err}.number("cpufreq/" + policy + "/base_frequency")
+		if err != nil && !offline(cpus, policy) {
+			cpus.fail(err)
 		}
 		if int64(kHz/1000) > cpu.Hz/1_000_000 {
-			l.flag("cpu-power.sst_bf.enabled", true)
-			break
+			return true
 		}
 	}
-	return nil
+	return false
+}
+
+// offline reports whether all CPUs of a policy are offline. The kernel then
+// refuses to read out any of its files.
+func offline(cpus folder, policy string) bool {
+	var err error
+	affected := folder{cpus.root, &err}.text("cpufreq/" + policy + "/affected_cpus")
+	return err == nil && affected == "" || errors.Is(err, syscall.EBUSY)
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // cpuSecurity finds enclaves and confidential computing.
-func cpuSecurity(m machine, l labels) error {
+func cpuSecurity(m machine, l labels) {
 	hasMemory := func(s cpuid.SGXEPCSection) bool { return s.EPCSize > 0 }
 	l.flag("cpu-security.sgx.enabled", m.cpu.SGX.Available && slices.ContainsFunc(m.cpu.SGX.EPCSections, hasMemory))
 	l.flag("cpu-security.tdx.protected", m.cpu.Has(cpuid.TDX_GUEST))
@@ -19,15 +19,7 @@ func cpuSecurity(m machine, l labels) error {
 		{"sev.snp", "module/kvm_amd/parameters", "sev_snp"},
 		{"tdx", "module/kvm_intel/parameters", "tdx"},
 	} {
-		dir, err := sys(m.root, s.dir)
-		if err != nil {
-			return err
-		}
-		value, err := dir.text(s.file)
-		if err != nil {
-			return err
-		}
+		value := m.sys(s.dir).text(s.file)
 		l.flag("cpu-security."+s.name+".enabled", value == "Y" || value == "1")
 	}
-	return nil
 }

@@ -1,8 +1,8 @@
 package nfd
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"strconv"
@@ -12,109 +12,111 @@ import (
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
-// folder is a folder of sysfs. There, what is missing is an answer: the kernel
-// or the device has no such thing. A missing folder is therefore an empty one.
-type folder struct{ root hostfs.Root }
+// folder reads the files below one folder of the host. A source fails as a whole,
+// so reads return no error: the first is kept in err, and later reads find nothing.
+//
+// In sysfs a missing file or folder is no error: the kernel or the device has no such thing.
+type folder struct {
+	root hostfs.Root
+	err  *error
+}
 
-// sys returns a folder below /sys, once it is sure that the host's sysfs is there.
-func sys(root hostfs.Root, name string) (folder, error) {
-	if _, err := sysfs.Has(root, "/sys/"+name); err != nil {
-		return folder{}, err
+// fail keeps err, if it is the first.
+func (f folder) fail(err error) { *f.err = cmp.Or(*f.err, err) }
+
+// optional reads what may be missing, and reports whether it is there.
+func optional[T any](f folder, read func(string) (T, error), name string) (value T, found bool) {
+	if *f.err != nil {
+		return value, false
 	}
-	dir, err := root.Sub("/sys/" + name)
-	return folder{dir}, err
+	value, err := read(name)
+	if !missing(err) {
+		f.fail(err)
+	}
+	return value, err == nil
 }
 
 // text returns the content of a file, or "" if there is none.
-func (f folder) text(name string) (string, error) {
-	text, err := f.root.ReadString(name)
-	if missing(err) {
-		return "", nil
+func (f folder) text(name string) string {
+	text, _ := optional(f, f.root.ReadString, name)
+	return text
+}
+
+// required returns the content of a file that must exist.
+func (f folder) required(name string) (text string) {
+	if *f.err == nil {
+		text, *f.err = f.root.ReadString(name)
 	}
-	return text, err
+	return text
 }
 
 // number returns the content of a file, or zero if there is none.
-func (f folder) number(name string) (int, error) {
-	text, err := f.text(name)
-	if text == "" || err != nil {
-		return 0, err
-	}
-	n, err := strconv.Atoi(text)
+func (f folder) number(name string) int {
+	n, err := strconv.Atoi(cmp.Or(f.text(name), "0"))
 	if err != nil {
-		return 0, malformed(f.path(name), "a number")
+		f.malformed(name, "a number")
 	}
-	return n, nil
+	return n
 }
 
 // id returns the first digits of a hexadecimal id, from a file that must exist.
-func (f folder) id(name string, digits int) (string, error) {
-	text, err := f.root.ReadString(name)
-	if err != nil {
-		return "", err
-	}
-	text = strings.TrimPrefix(text, "0x")
+func (f folder) id(name string, digits int) string {
+	text := strings.TrimPrefix(f.required(name), "0x")
 	if len(text) < digits || strings.Trim(text, "0123456789abcdef") != "" {
-		return "", malformed(f.path(name), "a hexadecimal id")
+		f.malformed(name, "a hexadecimal id")
+		return ""
 	}
-	return text[:digits], nil
+	return text[:digits]
 }
 
-func (f folder) has(name string) (bool, error) {
-	_, err := f.root.Stat(name)
-	if missing(err) {
-		return false, nil
-	}
-	return err == nil, err
+func (f folder) has(name string) bool {
+	_, found := optional(f, f.root.Stat, name)
+	return found
 }
 
 // names returns the entries of dir that match a pattern, such as cpu[0-9]*.
-func (f folder) names(dir, pattern string) ([]string, error) {
-	entries, err := f.root.ReadDir(dir)
-	if missing(err) {
-		return nil, nil
-	}
+func (f folder) names(dir, pattern string) []string {
+	entries, _ := optional(f, f.root.ReadDir, dir)
 	var names []string
 	for _, entry := range entries {
 		if match, _ := path.Match(pattern, entry.Name()); match {
 			names = append(names, entry.Name())
 		}
 	}
-	return names, err
+	return names
 }
 
-func (f folder) path(name string) string { return path.Join(string(f.root), name) }
+func (f folder) malformed(name, want string) {
+	f.fail(sysfs.Malformed(path.Join(string(f.root), name), want))
+}
+
+// sys returns a folder below /sys. It is an error if the host's sysfs is not mounted.
+func (m machine) sys(name string) folder {
+	_, mountErr := sysfs.Has(m.root, "/sys/"+name)
+	dir, err := m.root.Sub("/sys/" + name)
+	m.fail(cmp.Or(mountErr, err))
+	return folder{dir, m.err}
+}
 
 // eachDevice visits the devices that a folder below /sys links to. One that is
 // unplugged meanwhile is no failure.
-func eachDevice(root hostfs.Root, dir string, visit func(name string, device folder) error) error {
-	list, err := sys(root, dir)
-	if err != nil {
-		return err
-	}
-	names, err := list.names(".", "*")
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		device, err := root.Sub("/sys/" + dir + "/" + name)
+func (m machine) eachDevice(dir string, visit func(name string, device folder)) {
+	list := m.sys(dir)
+	for _, name := range list.names(".", "*") {
+		device, err := m.root.Sub("/sys/" + dir + "/" + name)
 		if err == nil {
 			_, err = device.Stat(".") // a link into a part of /sys that is not mounted must not read as empty
 		}
 		if err == nil {
-			err = visit(name, folder{device})
+			visit(name, folder{device, &err})
 		}
 		if err == nil {
 			continue
 		}
 		if _, linkErr := list.root.Readlink(name); !missing(linkErr) {
-			return err
+			m.fail(err)
 		}
 	}
-	return nil
 }
 
 func missing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
-
-// malformed leaves the content out, as it may differ from one read to the next.
-func malformed(file, want string) error { return fmt.Errorf("%s does not hold %s", file, want) }

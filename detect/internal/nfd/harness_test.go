@@ -46,7 +46,7 @@ func underKVM(cpu cpuid.CPUInfo) cpuid.CPUInfo {
 // simulate returns a machine on which the test's own /proc cannot be seen.
 func simulate(t *testing.T, h fakehost.Host, e edits) machine {
 	t.Helper()
-	m := machine{root: sourcetest.Host(t, h, e), self: hostfs.Root(t.TempDir()), arch: "amd64"}
+	m := machine{folder: folder{root: sourcetest.Host(t, h, e)}, self: hostfs.Root(t.TempDir()), arch: "amd64"}
 	if h.CPU.Implementer != "" {
 		m.arch = "arm64"
 	}

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
@@ -22,33 +23,29 @@ type configFile struct {
 }
 
 // kernelConfig takes the first of the configuration's copies that can be read.
-func kernelConfig(m machine, l labels) error {
-	release, err := kernelRelease(m.root)
-	if err != nil {
-		return err
-	}
+func kernelConfig(m machine, l labels) {
 	var failure error
-	for _, file := range configFiles(m, release) {
+	for _, file := range configFiles(m, kernelRelease(m.folder)) {
 		options, err := file.options()
 		if err == nil {
 			maps.Copy(l, options)
-			return nil
+			return
 		}
 		if !missing(err) {
 			failure = cmp.Or(failure, err)
 		}
 	}
-	// To find none is an answer only if the folders that could hold one were seen.
+	// "No configuration" counts as an answer only if the folders that could hold one are mounted.
 	_, bootErr := m.root.Stat("/boot")
 	_, libErr := m.root.Stat("/usr/lib")
-	return cmp.Or(failure, bootErr, libErr)
+	m.fail(cmp.Or(failure, bootErr, libErr))
 }
 
 // configFiles lists the places in the order in which NFD tries them.
 func configFiles(m machine, release string) []configFile {
 	files := []configFile{{m.root, procConfig}}
 	// Many kernels lack this file, so a pod cannot mount it. The container's own /proc has the same one.
-	if own, err := kernelRelease(m.self); err == nil && own == release {
+	if kernelRelease(folder{m.self, new(error)}) == release {
 		files = append(files, configFile{m.self, procConfig})
 	}
 	for _, pattern := range []string{
@@ -94,7 +91,7 @@ func (c configFile) options() (labels, error) {
 		return nil, fmt.Errorf("read %s: %w", f.Name(), err)
 	}
 	if !seen {
-		return nil, malformed(f.Name(), "a kernel's configuration")
+		return nil, sysfs.Malformed(f.Name(), "a kernel's configuration")
 	}
 	return options, nil
 }

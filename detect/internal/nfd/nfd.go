@@ -17,8 +17,8 @@ const prefix = "feature.node.kubernetes.io/"
 
 // sources is the table of sources, by the names that the ownership record keeps.
 // A source fails as a whole, so what depends on other files has a row of its own.
-func sources() map[string]func(machine, labels) error {
-	return map[string]func(machine, labels) error{
+func sources() map[string]func(machine, labels) {
+	return map[string]func(machine, labels){
 		"cpu":           cpuModel,
 		"cpu-power":     cpuPower,
 		"cpu-security":  cpuSecurity,
@@ -38,12 +38,13 @@ func sources() map[string]func(machine, labels) error {
 
 // Read asks each of the sources once.
 func Read(root hostfs.Root) facts.Fact[facts.NFD] {
-	return facts.Of(machine{root: root, self: "/", arch: runtime.GOARCH, cpu: cpuid.CPU}.read())
+	return facts.Of(machine{folder: folder{root: root}, self: "/", arch: runtime.GOARCH, cpu: cpuid.CPU}.read())
 }
 
 // machine is what the sources look at.
 type machine struct {
-	root hostfs.Root
+	// folder is the host's root, with the error of the source that is being read.
+	folder
 	// self is the root of this process, which has a /proc even where root lacks one.
 	self hostfs.Root
 	arch string
@@ -53,11 +54,13 @@ type machine struct {
 }
 
 func (m machine) read() facts.NFD {
-	m.pciBus = sync.OnceValues(func() ([]pciDevice, error) { return scanPCI(m.root) })
+	m.pciBus = sync.OnceValues(func() ([]pciDevice, error) { return scanPCI(m) })
 	found := facts.NFD{}
 	for name, find := range sources() {
 		l := labels{}
-		if err := find(m, l); err != nil {
+		var err error
+		m.err = &err
+		if find(m, l); err != nil {
 			found[name] = facts.Fail[map[string]string](fmt.Errorf("find NFD's %s labels: %w; docs/nfd.md lists the host paths to mount", name, err))
 		} else {
 			found[name] = facts.Of[map[string]string](l)

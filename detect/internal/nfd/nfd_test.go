@@ -59,7 +59,7 @@ func TestReadDescribesTheProcessorThatItRunsOn(t *testing.T) {
 func TestAHostThatIsNotMountedGivesNoAnswers(t *testing.T) {
 	for name, e := range map[string]edits{"nothing": nil, "bare mount points": {"sys": emptyDir, "proc": emptyDir, "boot": emptyDir, "etc/os-release": emptyDir}} {
 		t.Run(name, func(t *testing.T) {
-			m := machine{root: sourcetest.Host(t, nothing{}, e), arch: "amd64"}
+			m := machine{folder: folder{root: sourcetest.Host(t, nothing{}, e)}, arch: "amd64"}
 			for source, fact := range m.read() {
 				// The processor is asked directly.
 				if err := fact.Err(); source != "cpu" && (err == nil || !strings.Contains(err.Error(), string(m.root))) {
@@ -127,9 +127,11 @@ func TestADamagedFileFailsOnlyTheSourcesThatReadIt(t *testing.T) {
 func TestADeviceUnpluggedDuringTheScanIsNoFailure(t *testing.T) {
 	m := simulate(t, fakehost.Host{Disks: []fakehost.Disk{{Name: "sda"}, {Name: "sdb"}, {Name: "sdc"}}}, nil)
 	var seen []string
-	err := eachDevice(m.root, "block", func(name string, _ folder) error {
+	var err error
+	m.err = &err
+	m.eachDevice("block", func(name string, device folder) {
 		seen = append(seen, name)
-		return fakehost.Host{Disks: []fakehost.Disk{{Name: "sda"}, {Name: "sdc"}}}.Write(string(m.root))
+		device.fail(fakehost.Host{Disks: []fakehost.Disk{{Name: "sda"}, {Name: "sdc"}}}.Write(string(m.root)))
 	})
 	if err != nil || !slices.Equal(seen, []string{"sda", "sdc"}) {
 		t.Errorf("saw %v, with the error %v", seen, err)

@@ -1,7 +1,6 @@
 package nfd
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/nodemark/nodemark/internal/hostfs"
@@ -17,17 +16,15 @@ const (
 
 // pciDevice is one function on the bus.
 type pciDevice struct {
-	folder
+	dir           hostfs.Root
 	class, vendor string // four hexadecimal digits each
 }
 
 // pci writes two forms. That with the class is NFD's default. That with the
 // vendor alone is what NVIDIA's operators set NFD up for, network cards included.
-func pci(m machine, l labels) error {
+func pci(m machine, l labels) {
 	devices, err := m.pciBus()
-	if err != nil {
-		return err
-	}
+	m.fail(err)
 	for _, d := range devices {
 		var names []string
 		switch {
@@ -38,30 +35,22 @@ func pci(m machine, l labels) error {
 		default:
 			continue
 		}
-		sriov, err := d.has("sriov_totalvfs")
-		if err != nil {
-			return err
-		}
+		sriov := folder{d.dir, m.err}.has("sriov_totalvfs")
 		for _, name := range names {
 			l.flag("pci-"+name+".present", true)
 			l.flag("pci-"+name+".sriov.capable", sriov)
 		}
 	}
-	return nil
 }
 
 func (d pciDevice) in(class string) bool { return strings.HasPrefix(d.class, class) }
 
-func scanPCI(root hostfs.Root) ([]pciDevice, error) {
-	var devices []pciDevice
-	err := eachDevice(root, "bus/pci/devices", func(_ string, device folder) error {
-		class, classErr := device.id("class", 4)
-		vendor, vendorErr := device.id("vendor", 4)
-		if err := cmp.Or(classErr, vendorErr); err != nil {
-			return err
+func scanPCI(m machine) (devices []pciDevice, err error) {
+	m.err = &err
+	m.eachDevice("bus/pci/devices", func(_ string, device folder) {
+		if class, vendor := device.id("class", 4), device.id("vendor", 4); *device.err == nil {
+			devices = append(devices, pciDevice{device.root, class, vendor})
 		}
-		devices = append(devices, pciDevice{device, class, vendor})
-		return nil
 	})
 	return devices, err
 }

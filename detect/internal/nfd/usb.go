@@ -1,46 +1,31 @@
 package nfd
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
 
-func usb(m machine, l labels) error {
+func usb(m machine, l labels) {
 	labelled := []string{"0e", "ef", "fe", "ff"} // video, miscellaneous, application-specific, vendor-specific
-	return eachDevice(m.root, "bus/usb/devices", func(name string, device folder) error {
+	m.eachDevice("bus/usb/devices", func(name string, device folder) {
 		if strings.Contains(name, ":") {
-			return nil // an interface, such as 1-2:1.0 of the device 1-2
+			return // an interface, such as 1-2:1.0 of the device 1-2
 		}
-		vendor, vendorErr := device.id("idVendor", 4)
-		product, productErr := device.id("idProduct", 4)
-		classes, classErr := usbClasses(device)
-		if err := cmp.Or(vendorErr, productErr, classErr); err != nil {
-			return err
-		}
-		for _, class := range classes {
+		vendor, product := device.id("idVendor", 4), device.id("idProduct", 4)
+		for _, class := range usbClasses(device) {
 			l.flag("usb-"+class+"_"+vendor+"_"+product+".present", slices.Contains(labelled, class))
 		}
-		return nil
 	})
 }
 
 // usbClasses returns the class of a device, or those of its interfaces if it leaves the class to them.
-func usbClasses(device folder) ([]string, error) {
-	if class, err := device.id("bDeviceClass", 2); class != "00" {
-		return []string{class}, err
-	}
-	names, err := device.names(".", "*:*")
-	if err != nil {
-		return nil, err
+func usbClasses(device folder) []string {
+	if class := device.id("bDeviceClass", 2); class != "00" {
+		return []string{class}
 	}
 	var classes []string
-	for _, name := range names {
-		class, err := device.id(name+"/bInterfaceClass", 2)
-		if err != nil {
-			return nil, err
-		}
-		classes = append(classes, class)
+	for _, name := range device.names(".", "*:*") {
+		classes = append(classes, device.id(name+"/bInterfaceClass", 2))
 	}
-	return classes, nil
+	return classes
 }

@@ -65,11 +65,9 @@ func scan(root hostfs.Root) ([]facts.GPU, error) {
 	if err != nil {
 		return nil, sysfs.Advise(err)
 	}
-	scanner := root.Scanner()
-	defer scanner.Close()
 	var gpus []facts.GPU
 	for _, entry := range entries {
-		d := device{scanner, entry.Name()}
+		d := device{root, entry.Name()}
 		gpu, err := d.gpu()
 		if err != nil && !d.unplugged() {
 			return nil, sysfs.Advise(err)
@@ -83,7 +81,7 @@ func scan(root hostfs.Root) ([]facts.GPU, error) {
 
 // device is one function on the bus.
 type device struct {
-	root    hostfs.Scanner
+	root    hostfs.Root
 	address string
 }
 
@@ -151,13 +149,13 @@ func (d device) unplugged() bool {
 }
 
 func (d device) number(file string) (uint32, error) {
-	text, err := d.root.ReadWord(d.path(file))
+	text, err := d.root.ReadString(d.path(file))
 	if err != nil {
 		return 0, err
 	}
 	n, err := strconv.ParseUint(strings.TrimPrefix(text, "0x"), 16, 24)
 	if err != nil {
-		return 0, fmt.Errorf("%s does not hold a hexadecimal number", d.path(file))
+		return 0, sysfs.Malformed(d.path(file), "a hexadecimal number")
 	}
 	return uint32(n), nil
 }
@@ -174,13 +172,5 @@ func (d device) link(file string) (string, error) {
 func (d device) path(file string) string { return path.Join(devicesDir, d.address, file) }
 
 func vendorName(vendor uint32) string {
-	switch vendor {
-	case vendorNVIDIA:
-		return facts.NVIDIA
-	case vendorAMD:
-		return "amd"
-	case vendorIntel:
-		return "intel"
-	}
-	return ""
+	return map[uint32]string{vendorNVIDIA: facts.NVIDIA, vendorAMD: "amd", vendorIntel: "intel"}[vendor]
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
@@ -20,11 +21,7 @@ func shutdown(root hostfs.Root) facts.Notices {
 }
 
 func parseShutdown(text string) facts.Notices {
-	fields := map[string]string{}
-	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		fields[key] = value
-	}
+	fields := sysfs.Fields(text, "=")
 	mode := fields["MODE"]
 	if strings.HasPrefix(mode, "dry-") || fields["DRY_RUN"] == "1" {
 		return absent()

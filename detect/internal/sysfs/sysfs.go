@@ -1,5 +1,4 @@
-// Package sysfs tells a kernel that lacks something from a /sys that cannot be
-// seen. The first is an answer, and the second must never pass for one.
+// Package sysfs holds what the sources share for reading the host's /sys and /proc.
 package sysfs
 
 import (
@@ -10,8 +9,8 @@ import (
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
-// Has reports whether the host's sysfs has name. It returns false with no error
-// only if a sysfs is there and lacks it.
+// Has reports whether the host's sysfs has name. A /sys that is not mounted is
+// an error, so that it is never taken for a kernel that lacks the file.
 func Has(root hostfs.Root, name string) (bool, error) {
 	_, err := root.Stat(name)
 	if err == nil {
