@@ -15,24 +15,24 @@ type notified[T any] struct {
 }
 
 func (n notified[T]) run(ctx context.Context, input string, when schedule) {
-	nudge := make(chan struct{}, 1)
+	wake := make(chan struct{}, 1)
 	// Nothing waits for the watch, which can be stuck in the kernel like a read.
 	go n.watch(ctx, func() {
 		select {
-		case nudge <- struct{}{}:
+		case wake <- struct{}{}:
 		default:
 		}
 	})
 	var last facts.Fact[T]
-	when.repeat(ctx, nudge, func() outcome {
+	when.repeat(ctx, wake, func() outcome {
 		fact := n.readInTime(ctx, input)
 		o := n.outcome(fact)
-		o.old, last = reflect.DeepEqual(fact, last), fact
+		o.unchanged, last = reflect.DeepEqual(fact, last), fact
 		return o
 	})
 }
 
-// streamed is a source that keeps its own time, and reports what has changed.
+// streamed is a source that has its own polling loop, and reports what has changed.
 type streamed[T any] struct {
 	source[T]
 	stream func(ctx context.Context, input string, report func(facts.Fact[T]))

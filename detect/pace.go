@@ -17,18 +17,18 @@ type paced[T any] struct {
 	source[T]
 	hasResult atomic.Bool
 
-	// turn is held by one run at a time. The pace outlives a run, since it is not sent again.
-	turn  chan struct{}
-	paces <-chan facts.Pace
-	pace  facts.Pace
-	told  bool
+	// lock is held by one run at a time. The pace is kept across runs, since it is sent only once.
+	lock    chan struct{}
+	paces   <-chan facts.Pace
+	pace    facts.Pace
+	hasPace bool
 }
 
 func withPace[T any](s source[T], paces <-chan facts.Pace) runner {
 	if paces == nil {
 		return s
 	}
-	return &paced[T]{source: s, paces: paces, turn: make(chan struct{}, 1)}
+	return &paced[T]{source: s, paces: paces, lock: make(chan struct{}, 1)}
 }
 
 func (p *paced[T]) reset(m *facts.Machine, input facts.Fact[string]) {
@@ -37,19 +37,19 @@ func (p *paced[T]) reset(m *facts.Machine, input facts.Fact[string]) {
 }
 
 func (p *paced[T]) run(ctx context.Context, input string, when schedule) {
-	p.turn <- struct{}{}
-	defer func() { <-p.turn }()
+	p.lock <- struct{}{}
+	defer func() { <-p.lock }()
 	for len(p.paces) > 0 { // sent while nothing ran
-		p.pace, p.told = <-p.paces, true
+		p.pace, p.hasPace = <-p.paces, true
 	}
-	if !p.told {
+	if !p.hasPace {
 		p.awaitChange(ctx)
 	}
 	for ctx.Err() == nil {
-		stretch, stop := context.WithCancel(ctx)
+		paceCtx, stop := context.WithCancel(ctx)
 		pace := p.pace
 		var wg sync.WaitGroup
-		wg.Go(func() { p.keep(stretch, pace, input, when) })
+		wg.Go(func() { p.runAt(paceCtx, pace, input, when) })
 		p.awaitChange(ctx)
 		stop()
 		wg.Wait()
@@ -65,40 +65,40 @@ func (p *paced[T]) awaitChange(ctx context.Context) {
 		case pace, open := <-p.paces:
 			if !open {
 				p.paces = nil
-			} else if !p.told || pace != p.pace {
-				p.pace, p.told = pace, true
+			} else if !p.hasPace || pace != p.pace {
+				p.pace, p.hasPace = pace, true
 				return
 			}
 		}
 	}
 }
 
-// keep works at one pace until ctx ends.
-func (p *paced[T]) keep(ctx context.Context, pace facts.Pace, input string, when schedule) {
+// runAt works at one pace until ctx ends.
+func (p *paced[T]) runAt(ctx context.Context, pace facts.Pace, input string, when schedule) {
 	switch pace {
 	case facts.Paused:
-		when.send(ctx, p.noting(false, p.outcome(facts.Fail[T](facts.ErrPaused))))
+		when.send(ctx, p.trackResult(false, p.outcome(facts.Fail[T](facts.ErrPaused))))
 	case facts.Slow:
-		wait := p.hasResult.Load()
+		skipFirst := p.hasResult.Load()
 		when.interval = slowInterval
 		when.repeat(ctx, nil, func() outcome {
-			if wait {
-				wait = false
-				return outcome{old: true}
+			if skipFirst {
+				skipFirst = false
+				return outcome{unchanged: true}
 			}
 			o := p.attempt(ctx, input)
 			o.failed = false // a failure brings no earlier retry
-			return p.noting(true, o)
+			return p.trackResult(true, o)
 		})
 	case facts.Usual:
 		// The GPUs may have been worked on, so the fact is pending again.
-		when.send(ctx, p.noting(false, p.outcome(facts.Fact[T]{})))
-		when.repeat(ctx, nil, func() outcome { return p.noting(true, p.attempt(ctx, input)) })
+		when.send(ctx, p.trackResult(false, p.outcome(facts.Fact[T]{})))
+		when.repeat(ctx, nil, func() outcome { return p.trackResult(true, p.attempt(ctx, input)) })
 	}
 }
 
-// noting sets hasResult when o is stored. One that comes too late never is.
-func (p *paced[T]) noting(isResult bool, o outcome) outcome {
+// trackResult sets hasResult when o is stored. An outcome of a cancelled run is never stored.
+func (p *paced[T]) trackResult(isResult bool, o outcome) outcome {
 	store := o.store
 	o.store = func(m *facts.Machine) {
 		store(m)

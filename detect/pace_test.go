@@ -82,7 +82,7 @@ func TestThePaceOutlivesAChangeOfGPUs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		gpus, probe, paces := answering(facts.None[string]()), answering(facts.Of("fine")), make(chan facts.Pace, 1)
 		follower := stubbed(probe, bootField)
-		follower.follows = func(m facts.Machine) facts.Fact[string] { return m.Cloud }
+		follower.dependsOn = func(m facts.Machine) facts.Fact[string] { return m.Cloud }
 		after := start(t, newSource(stubbed(gpus, cloudField)), withPace(newSource(follower), paces))
 		if got := last(after(0)).BootID.State(); got != facts.Absent {
 			t.Errorf("with no GPU and no pace: %s", got)

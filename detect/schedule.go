@@ -1,10 +1,12 @@
 package detect
 
 import (
+	"cmp"
 	"context"
-	"math/rand/v2"
+	"math"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 )
 
@@ -18,24 +20,27 @@ type schedule struct {
 	results  chan<- result
 }
 
-// repeat makes attempts until ctx ends. A nudge brings the next one forward.
-func (s schedule) repeat(ctx context.Context, nudge <-chan struct{}, attempt func() outcome) {
-	for failures := 0; ctx.Err() == nil; {
-		o := attempt()
+// repeat makes attempts until ctx ends. A value on wake brings the next one forward.
+func (s schedule) repeat(ctx context.Context, wake <-chan struct{}, attempt func() outcome) {
+	initial := wait.Backoff{Duration: firstRetry, Factor: 2, Steps: math.MaxInt, Cap: s.interval}
+	for backoff := initial; ctx.Err() == nil; {
+		o, pause := attempt(), s.interval
 		if o.failed {
-			failures++
+			pause = min(backoff.Step(), s.interval, cmp.Or(o.maxRetry, s.interval))
+			// Up to a quarter early, so that a fleet that failed together does not retry together.
+			pause = wait.Jitter(pause*3/4, 1.0/3)
 		} else {
-			failures = 0
+			backoff = initial
 		}
 		// The timer starts first, so that whoever sees the report and then steps
 		// a fake clock finds it running.
-		timer := s.clock.NewTimer(s.pause(failures, o.maxRetry))
-		if !o.old {
+		timer := s.clock.NewTimer(pause)
+		if !o.unchanged {
 			s.send(ctx, o)
 		}
 		select {
 		case <-timer.C():
-		case <-nudge:
+		case <-wake:
 		case <-ctx.Done():
 		}
 		timer.Stop()
@@ -48,17 +53,4 @@ func (s schedule) send(ctx context.Context, o outcome) {
 	case s.results <- result{ctx, o}:
 	case <-ctx.Done():
 	}
-}
-
-// pause returns the time until the next attempt. Retries come up to a quarter
-// early, so that a fleet that failed together does not retry together.
-func (s schedule) pause(failures int, maxRetry time.Duration) time.Duration {
-	if failures == 0 {
-		return s.interval
-	}
-	pause := min(firstRetry<<min(failures-1, 20), s.interval)
-	if maxRetry > 0 {
-		pause = min(pause, maxRetry)
-	}
-	return pause - rand.N(pause/4+1)
 }

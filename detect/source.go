@@ -18,10 +18,10 @@ type source[T any] struct {
 	// what and advice make the error for a read that hangs.
 	what, advice string
 	field        func(*facts.Machine) *facts.Fact[T]
-	// follows, if set, picks what this source depends on. While that is not
+	// dependsOn, if set, picks what this source depends on. While that is not
 	// known, nothing is read and the field takes its state.
-	follows func(facts.Machine) facts.Fact[string]
-	// read makes one attempt, given the value that follows picked.
+	dependsOn func(facts.Machine) facts.Fact[string]
+	// read makes one attempt, given the value that dependsOn picked.
 	read    func(ctx context.Context, input string) facts.Fact[T]
 	timeout time.Duration
 	// maxRetry, if set, limits the pause after an attempt that found nothing.
@@ -48,8 +48,8 @@ type outcome struct {
 	// failed is set if any part failed.
 	failed   bool
 	maxRetry time.Duration
-	// old is set if there is nothing new to report.
-	old bool
+	// unchanged is set if there is nothing new to report.
+	unchanged bool
 }
 
 func newSource[T any](s source[T]) source[T] {
@@ -60,16 +60,16 @@ func newSource[T any](s source[T]) source[T] {
 // onlyIf returns s, switched off unless on is set.
 func (s source[T]) onlyIf(on bool) source[T] {
 	if !on {
-		s.follows = func(facts.Machine) facts.Fact[string] { return facts.Disabled[string]() }
+		s.dependsOn = func(facts.Machine) facts.Fact[string] { return facts.Disabled[string]() }
 	}
 	return s
 }
 
 func (s source[T]) input(m facts.Machine) facts.Fact[string] {
-	if s.follows == nil {
+	if s.dependsOn == nil {
 		return facts.Of("")
 	}
-	return s.follows(m)
+	return s.dependsOn(m)
 }
 
 func (s source[T]) reset(m *facts.Machine, input facts.Fact[string]) {
@@ -87,9 +87,9 @@ func (s source[T]) attempt(ctx context.Context, input string) outcome {
 func (s source[T]) outcome(fact facts.Fact[T]) outcome {
 	o := outcome{store: func(m *facts.Machine) { *s.field(m) = fact }}
 
-	var alone facts.Machine
-	o.store(&alone)
-	o.failed = slices.ContainsFunc(alone.Sources(), func(s facts.Status) bool { return s.State == facts.Failed })
+	var scratch facts.Machine
+	o.store(&scratch)
+	o.failed = slices.ContainsFunc(scratch.Sources(), func(s facts.Status) bool { return s.State == facts.Failed })
 	if fact.Unknown() {
 		o.maxRetry = s.maxRetry
 	}
@@ -102,11 +102,11 @@ func (s source[T]) readInTime(ctx context.Context, input string) facts.Fact[T] {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	turn, done := s.reading, make(chan facts.Fact[T], 1)
+	lock, done := s.reading, make(chan facts.Fact[T], 1)
 	for ctx.Err() == nil {
 		select {
-		case turn <- struct{}{}:
-			turn = nil
+		case lock <- struct{}{}:
+			lock = nil
 			go func() {
 				defer func() { <-s.reading }()
 				done <- s.read(ctx, input)
@@ -118,7 +118,7 @@ func (s source[T]) readInTime(ctx context.Context, input string) facts.Fact[T] {
 		case <-ctx.Done():
 		}
 	}
-	if turn == nil {
+	if lock == nil {
 		select {
 		case <-done:
 		case <-time.After(grace):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -22,15 +23,15 @@ import (
 
 const (
 	fileTimeout = 10 * time.Second
-	// slack lets a source that keeps its own time say what timed out.
-	slack = 10 * time.Second
+	// timeoutMargin lets a source's own timeout, whose error says more, fire first.
+	timeoutMargin = 10 * time.Second
 	// driverRetry is how soon a driver that arrives late is noticed.
 	driverRetry = 10 * time.Second
 )
 
 var errBusChanged = errors.New("probe NVML: the GPUs on the PCI bus have changed; this clears with the next check of the bus")
 
-// sources is the table of sources. One that follows another comes after it.
+// sources is the table of sources. Each comes after the one that it depends on.
 func sources(o Options) []runner {
 	root := hostfs.Root(o.HostRoot)
 	return []runner{
@@ -89,48 +90,48 @@ func cloudName(setting string) func(hostfs.Root) facts.Fact[string] {
 
 func metadataSource(o Options) runner {
 	return newSource(source[facts.Instance]{
-		what:    "the metadata service",
-		advice:  "check the network, or set NODEMARK_CLOUD=off",
-		field:   func(m *facts.Machine) *facts.Fact[facts.Instance] { return &m.Instance },
-		follows: func(m facts.Machine) facts.Fact[string] { return m.Cloud },
-		read:    cloud.NewMetadata(o.MetadataURL).Instance,
-		timeout: cloud.Timeout + slack,
+		what:      "the metadata service",
+		advice:    "check the network, or set NODEMARK_CLOUD=off",
+		field:     func(m *facts.Machine) *facts.Fact[facts.Instance] { return &m.Instance },
+		dependsOn: func(m facts.Machine) facts.Fact[string] { return m.Cloud },
+		read:      cloud.NewMetadata(o.MetadataURL).Instance,
+		timeout:   cloud.Timeout + timeoutMargin,
 	})
 }
 
 func noticesSource(o Options) runner {
 	notices := cloud.NewNotices(o.MetadataURL)
 	s := newSource(source[facts.CloudNotices]{
-		what:    "the cloud's notices",
-		advice:  "check the network, or set NODEMARK_CLOUD_NOTICES=false",
-		field:   func(m *facts.Machine) *facts.Fact[facts.CloudNotices] { return &m.Notices },
-		follows: func(m facts.Machine) facts.Fact[string] { return m.Cloud },
-		read:    notices.Once,
-		timeout: cloud.Timeout + slack,
+		what:      "the cloud's notices",
+		advice:    "check the network, or set NODEMARK_CLOUD_NOTICES=false",
+		field:     func(m *facts.Machine) *facts.Fact[facts.CloudNotices] { return &m.Notices },
+		dependsOn: func(m facts.Machine) facts.Fact[string] { return m.Cloud },
+		read:      notices.Once,
+		timeout:   cloud.Timeout + timeoutMargin,
 	})
 	return streamed[facts.CloudNotices]{s.onlyIf(o.CloudNotices), notices.Watch}
 }
 
 func nvmlSource(o Options) runner {
 	s := newSource(source[facts.NVML]{
-		what:     "NVML",
-		advice:   "check the NVIDIA driver, or set NODEMARK_NVML_LIBRARY=off",
-		field:    func(m *facts.Machine) *facts.Fact[facts.NVML] { return &m.NVML },
-		follows:  func(m facts.Machine) facts.Fact[string] { return facts.Then(m.GPUs, nvmlAddresses) },
-		read:     onSameBus(hostfs.Root(o.HostRoot), nvmlProbe(o)),
-		timeout:  o.NVMLTimeout + slack,
-		maxRetry: driverRetry,
+		what:      "NVML",
+		advice:    "check the NVIDIA driver, or set NODEMARK_NVML_LIBRARY=off",
+		field:     func(m *facts.Machine) *facts.Fact[facts.NVML] { return &m.NVML },
+		dependsOn: func(m facts.Machine) facts.Fact[string] { return facts.Then(m.GPUs, nvmlAddresses) },
+		read:      onSameBus(hostfs.Root(o.HostRoot), nvmlProbe(o)),
+		timeout:   o.NVMLTimeout + timeoutMargin,
+		maxRetry:  driverRetry,
 	})
 	return withPace(s.onlyIf(o.NVMLLibrary != off), o.NVMLPace)
 }
 
-// onSameBus takes a probe for unknown unless the bus still has the GPUs that it
+// onSameBus fails a probe unless the bus still has the GPUs that it
 // was made for. One that has just been bound to vfio would otherwise look lost.
 func onSameBus(root hostfs.Root, probe func(context.Context) facts.Fact[facts.NVML]) func(context.Context, string) facts.Fact[facts.NVML] {
 	return func(ctx context.Context, addresses string) facts.Fact[facts.NVML] {
 		return facts.Then(probe(ctx), func(n facts.NVML) facts.Fact[facts.NVML] {
 			now := facts.Then(pci.GPUs(root), nvmlAddresses)
-			if !same(now, facts.Of(addresses)) {
+			if !reflect.DeepEqual(now, facts.Of(addresses)) {
 				return facts.Fail[facts.NVML](cmp.Or(now.Err(), errBusChanged))
 			}
 			return facts.Of(n)

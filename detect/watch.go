@@ -2,56 +2,56 @@ package detect
 
 import (
 	"context"
-	"fmt"
+	"reflect"
 	"sync"
 
 	"github.com/nodemark/nodemark/internal/facts"
 )
 
-// once runs each source as soon as what it follows has answered.
+// once runs each source as soon as what it depends on has answered.
 func once(ctx context.Context, sources []runner) facts.Machine {
-	b := newBoard(sources)
-	defer b.stop()
+	sup := newSupervisor(sources)
+	defer sup.stop()
 	attempt := func(ctx context.Context, s runner, input string) {
-		b.results <- result{ctx, s.attempt(ctx, input)}
+		sup.results <- result{ctx, s.attempt(ctx, input)}
 	}
-	for running := b.follow(ctx, attempt); running > 0; running-- {
-		(<-b.results).store(&b.machine)
-		running += b.follow(ctx, attempt)
+	for running := sup.restartChanged(ctx, attempt); running > 0; running-- {
+		(<-sup.results).store(&sup.machine)
+		running += sup.restartChanged(ctx, attempt)
 	}
-	return b.machine
+	return sup.machine
 }
 
 func watch(ctx context.Context, sources []runner, when schedule, report func(facts.Machine)) {
-	b := newBoard(sources)
-	defer b.stop()
-	when.results = b.results
+	sup := newSupervisor(sources)
+	defer sup.stop()
+	when.results = sup.results
 	loop := func(ctx context.Context, s runner, input string) { s.run(ctx, input, when) }
-	b.follow(ctx, loop)
+	sup.restartChanged(ctx, loop)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case r := <-b.results:
+		case r := <-sup.results:
 			if r.ctx.Err() == nil { // else its input has changed, or we are stopping
-				r.store(&b.machine)
-				b.follow(ctx, loop)
-				report(b.machine)
+				r.store(&sup.machine)
+				sup.restartChanged(ctx, loop)
+				report(sup.machine)
 			}
 		}
 	}
 }
 
-// board is what is known, and which sources are running. One goroutine owns it;
-// the sources only send it results.
-type board struct {
+// supervisor holds what is known, and starts and stops the sources. One goroutine
+// owns it; the sources only send it results.
+type supervisor struct {
 	machine facts.Machine
-	slots   []slot
+	tasks   []task
 	results chan result
 	loops   sync.WaitGroup
 }
 
-type slot struct {
+type task struct {
 	source runner
 	input  facts.Fact[string]
 	stop   context.CancelFunc
@@ -62,46 +62,40 @@ type result struct {
 	outcome
 }
 
-func newBoard(sources []runner) *board {
-	b := &board{results: make(chan result)}
+func newSupervisor(sources []runner) *supervisor {
+	sup := &supervisor{results: make(chan result)}
 	for _, s := range sources {
-		b.slots = append(b.slots, slot{source: s, stop: func() {}})
+		sup.tasks = append(sup.tasks, task{source: s, stop: func() {}})
 	}
-	return b
+	return sup
 }
 
-// follow starts over with every source whose input has changed, and returns how
-// many loops it started. It runs before each report, so no snapshot pairs a new
-// GPU with the old answer that NVML has nothing to see.
-func (b *board) follow(ctx context.Context, loop func(context.Context, runner, string)) (started int) {
-	for i := range b.slots {
-		s := &b.slots[i]
-		input := s.source.input(b.machine)
-		if same(input, s.input) {
+// restartChanged restarts every source whose input has changed, and returns how
+// many loops it started. It runs before each report, so that no report pairs a new
+// GPU with NVML's earlier answer that there is none.
+func (sup *supervisor) restartChanged(ctx context.Context, loop func(context.Context, runner, string)) (started int) {
+	for i := range sup.tasks {
+		s := &sup.tasks[i]
+		input := s.source.input(sup.machine)
+		if reflect.DeepEqual(input, s.input) {
 			continue
 		}
 		s.stop()
 		s.input = input
-		s.source.reset(&b.machine, input)
+		s.source.reset(&sup.machine, input)
 		if value, known := input.Get(); known {
 			loopCtx, stop := context.WithCancel(ctx)
 			s.stop = stop
-			b.loops.Go(func() { loop(loopCtx, s.source, value) })
+			sup.loops.Go(func() { loop(loopCtx, s.source, value) })
 			started++
 		}
 	}
 	return started
 }
 
-func (b *board) stop() {
-	for _, s := range b.slots {
+func (sup *supervisor) stop() {
+	for _, s := range sup.tasks {
 		s.stop()
 	}
-	b.loops.Wait()
-}
-
-func same(a, b facts.Fact[string]) bool {
-	x, _ := a.Get()
-	y, _ := b.Get()
-	return a.State() == b.State() && x == y && fmt.Sprint(a.Err()) == fmt.Sprint(b.Err())
+	sup.loops.Wait()
 }

@@ -183,7 +183,7 @@ func TestAFollowerNeverLagsBehindItsInput(t *testing.T) {
 			return facts.Of("for " + input)
 		}}, bootField)
 		follower.timeout = time.Hour
-		follower.follows = func(m facts.Machine) facts.Fact[string] { return m.Cloud }
+		follower.dependsOn = func(m facts.Machine) facts.Fact[string] { return m.Cloud }
 		after := start(t, newSource(stubbed(leader, cloudField)), newSource(follower))
 
 		after(0)

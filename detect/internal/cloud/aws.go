@@ -30,7 +30,7 @@ func isAWS(d *dmi) bool {
 func awsInstance(ctx context.Context, c *client) facts.Fact[facts.Instance] {
 	if c.token != "" {
 		if i := awsKeys(ctx, c); !awsWantsToken(i) {
-			return answered(i)
+			return requireAnyKey(i)
 		}
 	}
 	token := awsToken(ctx, c)
@@ -42,7 +42,7 @@ func awsInstance(ctx context.Context, c *client) facts.Fact[facts.Instance] {
 	i := awsKeys(ctx, c)
 	switch {
 	case c.token != "":
-		return answered(i)
+		return requireAnyKey(i)
 	case awsWantsToken(i) && errors.Is(token.Err(), errNoAnswer):
 		return facts.Fail[facts.Instance](errHopLimit)
 	case awsWantsToken(i):
@@ -56,10 +56,10 @@ func awsInstance(ctx context.Context, c *client) facts.Fact[facts.Instance] {
 
 func awsToken(ctx context.Context, c *client) facts.Fact[string] {
 	return c.text(ctx, request{
-		method:    http.MethodPut,
-		path:      "/latest/api/token",
-		header:    http.Header{"X-Aws-Ec2-Metadata-Token-Ttl-Seconds": {"21600"}},
-		impatient: true,
+		method:           http.MethodPut,
+		path:             "/latest/api/token",
+		header:           http.Header{"X-Aws-Ec2-Metadata-Token-Ttl-Seconds": {"21600"}},
+		noRetryOnTimeout: true,
 	}, shape{"a token", `[\w+/=.-]+`})
 }
 
@@ -79,7 +79,7 @@ func awsKeys(ctx context.Context, c *client) facts.Instance {
 		return c.text(ctx, awsRequest(c.token, "meta-data/"+path), want)
 	}
 	var i facts.Instance
-	together(
+	inParallel(
 		func() { i.Type = key("instance-type", shape{"an instance type", `[a-z0-9-]+\.[a-z0-9-]+`}) },
 		func() { i.Zone = awsZone(ctx, c, c.token) },
 		func() { i.Region = optional(key("placement/region", shape{"an AWS region", awsRegionPattern})) },

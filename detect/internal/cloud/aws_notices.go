@@ -13,7 +13,7 @@ import (
 )
 
 func awsFeeds(c *client) []feed {
-	s := &awsSession{client: c, turn: make(chan struct{}, 1)}
+	s := &awsSession{client: c, lock: make(chan struct{}, 1)}
 	return []feed{
 		s.feed(preemption, "spot/instance-action", awsSpot),
 		s.feed(preemption, "autoscaling/target-lifecycle-state", awsLifecycle),
@@ -29,7 +29,7 @@ func awsSpot(body string) answer {
 	if !slices.Contains([]string{"terminate", "stop", "hibernate"}, notice.Action) {
 		return answer{err: replyError("is not a spot notice")}
 	}
-	return one(preemption, facts.Notice{ID: "spot", Detail: "AWS will " + notice.Action + " this spot instance", At: parseTime(time.RFC3339, notice.Time)})
+	return oneNotice(preemption, facts.Notice{ID: "spot", Detail: "AWS will " + notice.Action + " this spot instance", At: parseTime(time.RFC3339, notice.Time)})
 }
 
 func awsLifecycle(state string) answer {
@@ -37,7 +37,7 @@ func awsLifecycle(state string) answer {
 	case "InService", "Standby", "Detached", "Warmed:Running":
 		return answer{}
 	case "Terminated", "Warmed:Terminated", "Warmed:Stopped", "Warmed:Hibernated":
-		return one(preemption, facts.Notice{ID: "scale-in", Detail: "Auto Scaling is moving this instance to " + state})
+		return oneNotice(preemption, facts.Notice{ID: "scale-in", Detail: "Auto Scaling is moving this instance to " + state})
 	}
 	return answer{err: replyError("is not a lifecycle state")}
 }
@@ -48,7 +48,7 @@ func awsRebalance(body string) answer {
 	if json.Unmarshal([]byte(body), &notice) != nil || notice.NoticeTime == "" {
 		return answer{err: replyError("is not a rebalance recommendation")}
 	}
-	return one(rebalance, facts.Notice{ID: "rebalance", Detail: "AWS expects to interrupt this spot instance"})
+	return oneNotice(rebalance, facts.Notice{ID: "rebalance", Detail: "AWS expects to interrupt this spot instance"})
 }
 
 func awsScheduled(body string) (a answer) {
@@ -80,7 +80,7 @@ func awsScheduled(body string) (a answer) {
 type awsSession struct {
 	client *client
 
-	turn    chan struct{}      // held while the token is read or fetched
+	lock    chan struct{}      // held while the token is read or fetched
 	token   facts.Fact[string] // known but empty for IMDSv1
 	fetched time.Time
 }
@@ -104,7 +104,7 @@ func (s *awsSession) feed(k kinds, key string, parse func(string) answer) feed {
 			case err != nil:
 				return answer{err: err}
 			default:
-				return s.client.blame(r, parse(got.body))
+				return s.client.wrapErrors(r, parse(got.body))
 			}
 		}
 	}}
@@ -114,8 +114,8 @@ func (s *awsSession) feed(k kinds, key string, parse func(string) answer) feed {
 // together share one request, and its failure.
 func (s *awsSession) tokenAfter(ctx context.Context, refused time.Time) facts.Fact[string] {
 	asked := time.Now()
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	s.lock <- struct{}{}
+	defer func() { <-s.lock }()
 	if !s.fetched.After(refused) || s.token.Unknown() && s.fetched.Before(asked) {
 		s.token = awsTokenOrNone(ctx, s.client)
 		s.fetched = time.Now()

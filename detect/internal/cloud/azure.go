@@ -22,7 +22,7 @@ func azureInstance(ctx context.Context, c *client) facts.Fact[facts.Instance] {
 		zone := facts.Then(d.optionalField("zone", shape{"a zone number", `\d+`}), func(number string) facts.Fact[string] {
 			return facts.Map(region, func(r string) string { return r + "-" + number })
 		})
-		return answered(facts.Instance{
+		return requireAnyKey(facts.Instance{
 			Type:         d.field("vmSize", shape{"a size", `[\w.-]+`}),
 			Region:       region,
 			Zone:         zone,

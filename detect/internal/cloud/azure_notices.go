@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// azureWakeTime is how long the first request may take, as it switches the events on.
-	azureWakeTime = 2*time.Minute + 15*time.Second
-	// azureAwakeFor is how long they surely stay on. Azure switches them off after a day without a request.
-	azureAwakeFor = 23 * time.Hour
+	// azureEnableTime is how long the first request may take, as it switches the events on.
+	azureEnableTime = 2*time.Minute + 15*time.Second
+	// azureEnabledFor is how long they surely stay on. Azure switches them off after a day without a request.
+	azureEnabledFor = 23 * time.Hour
 )
 
 // azureFeeds only reads. A POST would approve an event for every machine that it lists.
 func azureFeeds(c *client) []feed {
 	var name facts.Fact[string]
-	var awakeUntil time.Time
+	var enabledUntil time.Time
 	return []feed{{kinds: preemption | maintenance, ask: func(ctx context.Context) answer {
 		if name.Unknown() {
 			name = facts.Then(azureCompute(ctx, c), func(d document) facts.Fact[string] { return d.field("name", shape{"a name", freeText}) })
@@ -30,15 +30,15 @@ func azureFeeds(c *client) []feed {
 			return answer{err: name.Err()}
 		}
 		r := azureRequest("scheduledevents?api-version=2020-07-01")
-		if time.Now().After(awakeUntil) { // at any other time, so long a wait could hide a preemption
-			r.patience = azureWakeTime
+		if time.Now().After(enabledUntil) { // at any other time, such a long wait could hide a preemption
+			r.extraTimeout = azureEnableTime
 		}
 		got, err := c.do(ctx, r)
 		if err != nil {
 			return answer{err: err}
 		}
-		awakeUntil = time.Now().Add(azureAwakeFor)
-		return c.blame(r, azureEvents(got.body, self))
+		enabledUntil = time.Now().Add(azureEnabledFor)
+		return c.wrapErrors(r, azureEvents(got.body, self))
 	}}}
 }
 

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Timeout limits one attempt, with all its requests and retries.
@@ -52,8 +53,8 @@ func newClient(baseURL string) *client {
 		maxPause: maxPause,
 		baseURL:  strings.TrimRight(cmp.Or(baseURL, defaultBaseURL), "/"),
 		transport: &http.Transport{
-			Proxy:                  nil, // a proxy would answer with its own host's metadata
-			DialContext:            dial,
+			Proxy:                  nil,                                         // a proxy would answer with its own host's metadata
+			DialContext:            (&net.Dialer{Timeout: Timeout}).DialContext, // a dial outlives the request that began it
 			TLSHandshakeTimeout:    Timeout,
 			DisableKeepAlives:      true,
 			DisableCompression:     true,
@@ -62,23 +63,18 @@ func newClient(baseURL string) *client {
 	}
 }
 
-// dial has a limit of its own, because a dial outlives the request that began it.
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return (&net.Dialer{Timeout: Timeout}).DialContext(ctx, network, address)
-}
-
 type request struct {
 	method string // empty is GET
 	path   string
 	header http.Header
-	// echo holds headers without which a reply is not from this cloud.
-	echo http.Header
-	// impatient gives up after a try that times out.
-	impatient bool
-	// patience is time allowed on top of the usual.
-	patience time.Duration
-	// despite is a text that makes a reply an answer, whatever its status.
-	despite string
+	// requiredHeader holds headers without which a reply is not from this cloud.
+	requiredHeader http.Header
+	// noRetryOnTimeout gives up after a try that times out.
+	noRetryOnTimeout bool
+	// extraTimeout is added to the usual timeouts.
+	extraTimeout time.Duration
+	// acceptBody makes a reply that contains this text a success, whatever its status.
+	acceptBody string
 }
 
 // reply is an answer of the service.
@@ -86,10 +82,11 @@ type reply struct{ body, etag string }
 
 // do returns a 200 reply, and tries again where that can help.
 func (c *client) do(ctx context.Context, r request) (reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout+r.patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout+r.extraTimeout)
 	defer cancel()
-	answer, err := c.tryFor(ctx, firstTryTimeout+r.patience, r)
-	for try := 1; try < maxTries && r.worthRetrying(err) && c.wait(ctx, try); try++ {
+	answer, err := c.tryFor(ctx, firstTryTimeout+r.extraTimeout, r)
+	backoff := wait.Backoff{Duration: retryPause, Factor: 2, Jitter: 0.5, Steps: maxTries - 1}
+	for backoff.Steps > 0 && r.worthRetrying(err) && c.waitToRetry(ctx, backoff.Step()) {
 		answer, err = c.try(ctx, r)
 	}
 	if err != nil {
@@ -103,8 +100,8 @@ func (r request) worthRetrying(err error) bool {
 		// Azure says 410 while its service restarts.
 		return status == http.StatusGone || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 	}
-	_, answered := errors.AsType[replyError](err)
-	return err != nil && !answered && (!r.impatient || !errors.Is(err, errNoAnswer))
+	_, badReply := errors.AsType[replyError](err)
+	return err != nil && !badReply && (!r.noRetryOnTimeout || !errors.Is(err, errNoAnswer))
 }
 
 func (c *client) tryFor(ctx context.Context, limit time.Duration, r request) (reply, error) {
@@ -129,14 +126,14 @@ func (c *client) try(ctx context.Context, r request) (reply, error) {
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxBodySize+1))
 	body := strings.TrimSpace(string(data))
 	if resp.StatusCode != http.StatusOK {
-		if r.despite != "" && strings.Contains(body, r.despite) {
+		if r.acceptBody != "" && strings.Contains(body, r.acceptBody) {
 			return reply{body: body}, nil
 		}
 		c.notePause(resp.Header.Get("Retry-After"))
 		return reply{}, statusError(resp.StatusCode)
 	}
-	for name := range r.echo {
-		if resp.Header.Get(name) != r.echo.Get(name) {
+	for name := range r.requiredHeader {
+		if resp.Header.Get(name) != r.requiredHeader.Get(name) {
 			return reply{}, replyError("lacks the header " + name)
 		}
 	}
@@ -149,9 +146,9 @@ func (c *client) try(ctx context.Context, r request) (reply, error) {
 	return reply{body, resp.Header.Get("ETag")}, nil
 }
 
-// wait pauses before a retry. It returns false if no time would be left for it.
-func (c *client) wait(ctx context.Context, try int) bool {
-	pause := max(time.Duration(try)*retryPause+rand.N(retryPause), c.pauseLeft())
+// waitToRetry sleeps for pause, or as long as the service has asked. It returns false if no time would be left for the retry.
+func (c *client) waitToRetry(ctx context.Context, pause time.Duration) bool {
+	pause = max(pause, c.pauseLeft())
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < pause+firstTryTimeout {
 		return false
 	}

@@ -56,7 +56,7 @@ func TestABrokenServiceFailsInTimeAndInTheSameWords(t *testing.T) {
 	}
 }
 
-func TestOnlyPassingFaultsAreRetried(t *testing.T) {
+func TestOnlyTransientFailuresAreRetried(t *testing.T) {
 	for name, tc := range map[string]struct {
 		fault    fc.Fault
 		requests int

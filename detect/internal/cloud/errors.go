@@ -37,8 +37,8 @@ func (c *client) failure(r request, err error) error {
 	return fmt.Errorf("%s %s: %w", cmp.Or(r.method, http.MethodGet), where, err)
 }
 
-// blame names r in the errors that came of parsing its reply.
-func (c *client) blame(r request, a answer) answer {
+// wrapErrors adds the request to the errors that came of parsing its reply.
+func (c *client) wrapErrors(r request, a answer) answer {
 	if _, bare := a.err.(replyError); bare { //nolint:errorlint // a wrapped one has its name already
 		a.err = c.failure(r, a.err)
 	}

@@ -34,10 +34,10 @@ type feed struct {
 type answer struct {
 	entries []entry
 	err     error
-	// holds is set if the service will hold the next request until there is news.
-	holds bool
-	// rest, if set, puts the next request off.
-	rest time.Duration
+	// longPoll is set if the service will hold the next request until there is news.
+	longPoll bool
+	// delay, if set, puts the next request off.
+	delay time.Duration
 }
 
 // entry is a notice, or the error for something that may have been one.
@@ -47,7 +47,9 @@ type entry struct {
 	err error
 }
 
-func one(k kinds, n facts.Notice) answer { return answer{entries: []entry{{kinds: k, Notice: n}}} }
+func oneNotice(k kinds, n facts.Notice) answer {
+	return answer{entries: []entry{{kinds: k, Notice: n}}}
+}
 
 func (f *feed) note(a answer) {
 	if f.asked, f.err = true, a.err; a.err == nil {
@@ -87,8 +89,8 @@ func gather(feeds []feed, kind kinds) facts.Notices {
 			}
 		}
 	}
-	// An event far ahead must not end a maintenance for which another feed gave
-	// the cause. So it waits for that feed's first answer, and keeps its last.
+	// A distant event must not end a maintenance that another feed's notice started. So it
+	// is reported only once every feed has answered, with the last notices of those that fail.
 	urgent := kind == preemption || slices.ContainsFunc(fresh, func(n facts.Notice) bool { return n.At.IsZero() })
 	switch {
 	case len(fresh) > 0 && (urgent || !pending):

@@ -19,7 +19,7 @@ func isGCP(d *dmi) bool {
 func gcpInstance(ctx context.Context, c *client) facts.Fact[facts.Instance] {
 	key := func(name string, want shape) facts.Fact[string] { return c.text(ctx, gcpRequest(name), want) }
 	var zone, machineType, preemptible, model facts.Fact[string]
-	together(
+	inParallel(
 		func() { zone = gcpZone(ctx, c) },
 		func() {
 			machineType = key("machine-type", shape{"a machine type", `projects/[^/\s]+/machineTypes/[a-z0-9-]+`})
@@ -28,7 +28,7 @@ func gcpInstance(ctx context.Context, c *client) facts.Fact[facts.Instance] {
 		func() { model = key("scheduling/provisioning-model", shape{"a provisioning model", `[A-Z_]{1,32}`}) },
 	)
 	zone = facts.Map(zone, path.Base)
-	return answered(facts.Instance{
+	return requireAnyKey(facts.Instance{
 		Type:         facts.Map(optional(machineType), path.Base),
 		Region:       facts.Map(zone, func(z string) string { return z[:strings.LastIndex(z, "-")] }),
 		Zone:         zone,
@@ -42,7 +42,7 @@ func gcpZone(ctx context.Context, c *client) facts.Fact[string] {
 
 func gcpRequest(key string) request {
 	flavor := http.Header{"Metadata-Flavor": {"Google"}}
-	return request{path: "/computeMetadata/v1/instance/" + key, header: flavor, echo: flavor}
+	return request{path: "/computeMetadata/v1/instance/" + key, header: flavor, requiredHeader: flavor}
 }
 
 // gcpCapacityType needs both keys to rule out spot: the older preemptible VMs

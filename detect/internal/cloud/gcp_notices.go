@@ -14,17 +14,17 @@ import (
 )
 
 const (
-	// gcpHold is how long the service may hold a long poll.
-	gcpHold = time.Minute
-	// gcpRest is the time between two requests for a key that is not served.
-	gcpRest = 15 * time.Second
+	// gcpLongPollTimeout is how long the service may hold a long poll.
+	gcpLongPollTimeout = time.Minute
+	// gcpMissingKeyInterval is the time between two requests for a key that is not served.
+	gcpMissingKeyInterval = 15 * time.Second
 	// gcpNothingYet is one way to say that no maintenance is planned. It can come with status 503.
 	gcpNothingYet = "no notifications have been received yet"
 )
 
 func gcpFeeds(c *client) []feed {
 	upcoming := gcpRequest("upcoming-maintenance?alt=json")
-	upcoming.despite = gcpNothingYet
+	upcoming.acceptBody = gcpNothingYet
 	return []feed{
 		gcpFeed(c, preemption, gcpRequest("preempted?alt=text"), gcpPreempted),
 		gcpFeed(c, maintenance, gcpRequest("maintenance-event?alt=text"), gcpHostEvent),
@@ -43,15 +43,15 @@ func gcpFeed(c *client, k kinds, r request, parse func(context.Context, string) 
 		switch {
 		case hasStatus(err, http.StatusNotFound):
 			// Only GCP's own service may say that a key is not served.
-			return answer{err: gcpZone(ctx, c).Err(), rest: gcpRest}
+			return answer{err: gcpZone(ctx, c).Err(), delay: gcpMissingKeyInterval}
 		case err != nil:
 			return answer{err: err}
 		}
-		a := c.blame(r, parse(ctx, got.body))
+		a := c.wrapErrors(r, parse(ctx, got.body))
 		if a.err != nil {
 			etag = ""
 		}
-		a.holds = etag != ""
+		a.longPoll = etag != ""
 		return a
 	}}
 }
@@ -61,8 +61,8 @@ func gcpFeed(c *client, k kinds, r request, parse func(context.Context, string) 
 func gcpNext(ctx context.Context, c *client, r request, etag string) (reply, error) {
 	if etag != "" {
 		held := r
-		held.path += fmt.Sprintf("&wait_for_change=true&timeout_sec=%.0f&last_etag=%s", gcpHold.Seconds(), url.QueryEscape(etag))
-		got, err := c.tryFor(ctx, gcpHold+Timeout, held)
+		held.path += fmt.Sprintf("&wait_for_change=true&timeout_sec=%.0f&last_etag=%s", gcpLongPollTimeout.Seconds(), url.QueryEscape(etag))
+		got, err := c.tryFor(ctx, gcpLongPollTimeout+Timeout, held)
 		if err == nil {
 			return got, nil
 		}
@@ -78,7 +78,7 @@ func gcpPreempted(_ context.Context, value string) answer {
 	case "FALSE":
 		return answer{}
 	case "TRUE":
-		return one(preemption, facts.Notice{ID: "preempted", Detail: "GCP is preempting this instance"})
+		return oneNotice(preemption, facts.Notice{ID: "preempted", Detail: "GCP is preempting this instance"})
 	}
 	return answer{err: replyError("is not TRUE or FALSE")}
 }
@@ -88,7 +88,7 @@ func gcpHostEvent(_ context.Context, value string) answer {
 	case "NONE", "MIGRATE_ON_HOST_MAINTENANCE":
 		return answer{}
 	case "TERMINATE_ON_HOST_MAINTENANCE":
-		return one(maintenance, facts.Notice{ID: "host", Detail: "GCP will stop this instance for maintenance of its host"})
+		return oneNotice(maintenance, facts.Notice{ID: "host", Detail: "GCP will stop this instance for maintenance of its host"})
 	}
 	return answer{err: replyError("is not a maintenance event")}
 }
@@ -111,7 +111,7 @@ func gcpUpcoming(body string) answer {
 	case at.IsZero():
 		return answer{err: replyError("is not an upcoming maintenance with a start time")}
 	}
-	return one(maintenance, facts.Notice{ID: "upcoming", Detail: "GCP has planned maintenance that stops this instance", At: at})
+	return oneNotice(maintenance, facts.Notice{ID: "upcoming", Detail: "GCP has planned maintenance that stops this instance", At: at})
 }
 
 // gcpUnlessMigrating drops the notices of an instance that will be migrated live.

@@ -81,9 +81,9 @@ func (d document) optionalField(name string, want shape) facts.Fact[string] {
 	return d.field(name, want)
 }
 
-// together asks for several keys at once, so that one that hangs does not use
+// inParallel asks for several keys at once, so that one that hangs does not use
 // up the time of the others.
-func together(asks ...func()) {
+func inParallel(asks ...func()) {
 	var wg sync.WaitGroup
 	for _, ask := range asks {
 		wg.Go(ask)
@@ -91,10 +91,10 @@ func together(asks ...func()) {
 	wg.Wait()
 }
 
-// answered returns i if any key is known. Otherwise nothing shows that the
+// requireAnyKey returns i if any key is known. Otherwise nothing shows that the
 // service is this cloud's, and its 404s must not pass for absent keys. Every
 // caller has a key that must exist, and so has failed.
-func answered(i facts.Instance) facts.Fact[facts.Instance] {
+func requireAnyKey(i facts.Instance) facts.Fact[facts.Instance] {
 	var err error
 	for _, key := range []facts.Fact[string]{i.Zone, i.Type, i.Region, i.CapacityType} {
 		if key.State() == facts.Known {

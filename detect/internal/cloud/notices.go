@@ -2,10 +2,12 @@ package cloud
 
 import (
 	"context"
-	"math/rand/v2"
+	"math"
 	"reflect"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/nodemark/nodemark/internal/facts"
 )
@@ -14,8 +16,8 @@ const (
 	pollInterval = time.Second
 	// maxBackoff leaves time to act on the shortest notice, of 30 seconds.
 	maxBackoff = 8 * time.Second
-	// holdPause is the least time between two long polls.
-	holdPause = 20 * time.Millisecond
+	// longPollPause is the least time between two long polls.
+	longPollPause = 20 * time.Millisecond
 	// keptConnections is one for each feed of the cloud that has the most.
 	keptConnections = 4
 )
@@ -91,7 +93,8 @@ func (n *Notices) Watch(ctx context.Context, cloud string, report func(facts.Fac
 // poll asks until ctx ends, and passes on each answer that differs from the one before.
 func (n *Notices) poll(ctx context.Context, ask func(context.Context) answer, changed func(answer)) {
 	var last *answer
-	for backoff := pollInterval; ; {
+	initial := wait.Backoff{Duration: pollInterval, Factor: 2, Jitter: 0.25, Steps: math.MaxInt, Cap: maxBackoff}
+	for backoff := initial; ; {
 		began := time.Now()
 		a := ask(ctx)
 		if ctx.Err() != nil {
@@ -102,17 +105,17 @@ func (n *Notices) poll(ctx context.Context, ask func(context.Context) answer, ch
 			changed(a)
 		}
 
-		pause := max(pollInterval, a.rest) - time.Since(began)
+		pause := max(pollInterval, a.delay) - time.Since(began)
 		switch {
 		case a.err != nil:
-			pause, backoff = backoff+rand.N(backoff/4), min(2*backoff, maxBackoff)
-		case a.holds && isNew: // an old answer that came at once was not held, and waits
-			pause, backoff = holdPause, pollInterval
+			pause = backoff.Step()
+		case a.longPoll && isNew: // if the service repeats itself without waiting, the usual pause applies
+			pause, backoff = longPollPause, initial
 		default:
-			backoff = pollInterval
+			backoff = initial
 		}
-		// Another feed may be told to pause while this one sleeps. That counts
-		// once, or a key that is throttled again and again would silence the rest.
+		// Another feed may get a Retry-After while this one sleeps. It is checked only
+		// once, or a key that is throttled again and again would stop all the others.
 		if !sleep(ctx, pause) || !sleep(ctx, n.client.pauseLeft()) {
 			return
 		}

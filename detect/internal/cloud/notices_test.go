@@ -124,7 +124,7 @@ func TestNoticesComeAndGoInTime(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				within := pollInterval
 				if tc.cloud == "gcp" && tc.notice.At.IsZero() {
-					within = holdPause
+					within = longPollPause
 				}
 				service := example(t, tc.cloud)
 				f := follow(t, tc.cloud, service)
@@ -337,7 +337,7 @@ func TestAThrottledKeyDoesNotSilenceTheSpotNotice(t *testing.T) {
 }
 
 func TestAzureIsWaitedForAgainOnlyAfterADayOfSilence(t *testing.T) {
-	for outage, patient := range map[time.Duration]bool{time.Minute: false, azureAwakeFor: true} {
+	for outage, patient := range map[time.Duration]bool{time.Minute: false, azureEnabledFor: true} {
 		synctest.Test(t, func(t *testing.T) {
 			service := example(t, "azure")
 			n, _ := connectNotices(t, service)

@@ -19,7 +19,7 @@ func isOpenStack(d *dmi) bool {
 func openStackInstance(ctx context.Context, c *client) facts.Fact[facts.Instance] {
 	var server facts.Fact[document]
 	var flavor facts.Fact[string]
-	together(
+	inParallel(
 		func() { server = c.document(ctx, request{path: "/openstack/latest/meta_data.json"}) },
 		// Only the tree in the style of EC2 has the flavor, and some clouds lack it.
 		func() {
