@@ -24,7 +24,7 @@ type Template struct {
 	Labels      map[string]string
 	Taints      []corev1.Taint
 	// Notes say what could not be told from the Node.
-	Notes []string
+	Notes Notes
 
 	// standard holds the well-known labels, which most autoscalers work out by themselves.
 	standard map[string]string
@@ -32,7 +32,7 @@ type Template struct {
 
 // Options help to tell a group's marks from those of one node.
 type Options struct {
-	// Config names the startup, maintenance and fault taints.
+	// Config names the startup, maintenance and GPU-fault taints.
 	Config config.Config
 	// Rules are those of the rules file, or nil if it is not at hand.
 	Rules []facts.Rule
@@ -43,14 +43,14 @@ type Options struct {
 // Of returns the template of the Node's group.
 func Of(node *corev1.Node, o Options) (Template, error) {
 	var t Template
-	s := sieve{Options: o, node: node}
+	s := filter{Options: o, node: node}
 	if text, marked := node.Annotations[marks.Owned]; marked {
 		var err error
 		if s.record, err = marks.ParseRecord(text); err != nil {
 			return t, fmt.Errorf("read the annotation %s of Node %s: %w; let its agent repair it, or name another node", marks.Owned, node.Name, err)
 		}
 	} else {
-		t.note("nodemark has not marked Node %s, so its labels are missing here", node.Name)
+		t.Notes.add("nodemark has not marked Node %s, so its labels are missing here", node.Name)
 	}
 
 	t.CPU, t.Memory = size(node)
@@ -60,13 +60,14 @@ func Of(node *corev1.Node, o Options) (Template, error) {
 	t.countGPUs(node)
 	t.Labels, t.standard = s.labels()
 	t.Taints = s.taints()
-	t.Notes = append(t.Notes, s.doubts()...)
+	t.Notes = append(t.Notes, s.caveats()...)
 	return t, nil
 }
 
-func (t *Template) note(format string, args ...any) {
-	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
-}
+// Notes are warnings for the user.
+type Notes []string
+
+func (n *Notes) add(format string, args ...any) { *n = append(*n, fmt.Sprintf(format, args...)) }
 
 // size prefers the kubelet's figures: the installed memory is more than any pod can get.
 func size(node *corev1.Node) (cpu, memory string) {
@@ -100,9 +101,9 @@ func (t *Template) countGPUs(node *corev1.Node) {
 	switch i := slices.IndexFunc(plugins, func(p plugin) bool { return p.vendor == vendor }); {
 	case count <= 0:
 	case i < 0:
-		t.note("the resource name of GPUs from %s is not known: declare it by hand", cmp.Or(vendor, "this vendor"))
+		t.Notes.add("the resource name of GPUs from %s is not known: declare it by hand", cmp.Or(vendor, "this vendor"))
 	default:
 		t.GPUResource, t.GPUCount = plugins[i].resource, count
-		t.note("Node %s does not advertise %s, so the count is that of the GPUs on its bus", node.Name, t.GPUResource)
+		t.Notes.add("Node %s does not advertise %s, so the count is that of the GPUs on its bus", node.Name, t.GPUResource)
 	}
 }

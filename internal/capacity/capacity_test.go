@@ -107,7 +107,7 @@ func TestAStartupTaintThatARuleDisownsBelongsToTheGroup(t *testing.T) {
 		"of the settings": {Config: config.Config{StartupTaints: config.TaintKeys{key}}},
 		"of another rule": {Rules: []facts.Rule{{Name: "defaults", StartupTaints: map[string][]string{key: {"node-ready"}}}}},
 	} {
-		if taints := (sieve{o, node, record}).taints(); !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.Key == key }) {
+		if taints := (filter{o, node, record}).taints(); !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.Key == key }) {
 			t.Errorf("a startup taint %s is missing from %v", name, taints)
 		}
 	}

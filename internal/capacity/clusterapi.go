@@ -25,7 +25,7 @@ type entries map[string][]string
 
 func (t Template) entries() entries {
 	labels := maps.Clone(t.Labels)
-	maps.Copy(labels, t.standard) // with no node to copy, this provider knows none of them
+	maps.Copy(labels, t.standard) // at size zero, the autoscaler's Cluster API provider knows none of them
 	delete(labels, karpenterCapacityType)
 	e := entries{"cpu": {t.CPU}, "memory": {t.Memory}, "labels": pairs(labels), "taints": nil, "gpu-type": nil, "gpu-count": nil}
 	for _, taint := range t.Taints {
@@ -90,7 +90,7 @@ func (m *Merged) merge(name string, wrote, wanted []string) (ours []string) {
 	before := strings.FieldsFunc(m.Annotations[annotationPrefix+name], func(r rune) bool { return r == ',' })
 	after := slices.DeleteFunc(slices.Clone(before), func(item string) bool { return slices.Contains(wrote, item) && !slices.Contains(wanted, item) })
 	for _, item := range wanted {
-		switch i := slices.IndexFunc(after, func(other string) bool { return place(name, other) == place(name, item) }); {
+		switch i := slices.IndexFunc(after, func(other string) bool { return conflictKey(name, other) == conflictKey(name, item) }); {
 		case i < 0:
 			after, ours = append(after, item), append(ours, item)
 		case after[i] == item && slices.Contains(wrote, item):
@@ -102,8 +102,8 @@ func (m *Merged) merge(name string, wrote, wanted []string) (ours []string) {
 			m.Notes = append(m.Notes, fmt.Sprintf("%s: someone else's %s stays, although the Node says %s", name, after[i], item))
 		}
 	}
-	m.tell("-", name, before, after)
-	m.tell("+", name, after, before)
+	m.listChanges("-", name, before, after)
+	m.listChanges("+", name, after, before)
 	switch {
 	case slices.Equal(before, after):
 	case len(after) == 0:
@@ -114,8 +114,8 @@ func (m *Merged) merge(name string, wrote, wanted []string) (ours []string) {
 	return ours
 }
 
-// tell lists as changes the items that others lacks.
-func (m *Merged) tell(sign, name string, items, others []string) {
+// listChanges records the items that others lacks.
+func (m *Merged) listChanges(sign, name string, items, others []string) {
 	for _, item := range items {
 		if !slices.Contains(others, item) {
 			m.Changes = append(m.Changes, sign+" "+name+" "+item)
@@ -123,8 +123,8 @@ func (m *Merged) tell(sign, name string, items, others []string) {
 	}
 }
 
-// place returns what two entries of an annotation have in common if only one of them can stand.
-func place(name, item string) string {
+// conflictKey is equal for two entries of an annotation that exclude each other.
+func conflictKey(name, item string) string {
 	if name != "labels" && name != "taints" {
 		return ""
 	}

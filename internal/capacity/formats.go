@@ -20,16 +20,12 @@ const karpenterCapacityType = "karpenter.sh/capacity-type"
 type Declaration struct {
 	Text string
 	// Notes say what that autoscaler will not take.
-	Notes []string
-}
-
-func (d *Declaration) note(format string, args ...any) {
-	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
+	Notes Notes
 }
 
 // AWS returns the tags of an Auto Scaling group, as the AWS CLI takes them. The group's name may be empty.
 func (t Template) AWS(group string) (Declaration, error) {
-	const prefix, mostTags, longestKey = "k8s.io/cluster-autoscaler/node-template/", 50, 128
+	const prefix, maxTags, maxKeyLength = "k8s.io/cluster-autoscaler/node-template/", 50, 128
 	var d Declaration
 	values := map[string]string{"resources/cpu": t.CPU, "resources/memory": t.Memory}
 	if t.GPUResource != "" {
@@ -40,7 +36,7 @@ func (t Template) AWS(group string) (Declaration, error) {
 	}
 	for _, taint := range t.Taints {
 		if _, taken := values["taint/"+taint.Key]; taken {
-			d.note("a tag holds one effect for each key, so the taint %s is left out", taint.ToString())
+			d.Notes.add("a tag holds one effect for each key, so the taint %s is left out", taint.ToString())
 			continue
 		}
 		values["taint/"+taint.Key] = taint.Value + ":" + string(taint.Effect)
@@ -55,8 +51,8 @@ func (t Template) AWS(group string) (Declaration, error) {
 	var lines []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		next := tag{Key: prefix + key, Value: values[key]}
-		if len(next.Key) > longestKey {
-			d.note("the tag %s is left out: AWS takes keys of up to %d characters", next.Key, longestKey)
+		if len(next.Key) > maxKeyLength {
+			d.Notes.add("the tag %s is left out: AWS takes keys of up to %d characters", next.Key, maxKeyLength)
 			continue
 		}
 		if group != "" {
@@ -68,8 +64,8 @@ func (t Template) AWS(group string) (Declaration, error) {
 		}
 		lines = append(lines, "  "+string(line))
 	}
-	if len(lines) > mostTags {
-		d.note("these are %d tags, and a group takes %d in all: use --skip for labels that no pod selects", len(lines), mostTags)
+	if len(lines) > maxTags {
+		d.Notes.add("these are %d tags, and a group takes %d in all: use --skip for labels that no pod selects", len(lines), maxTags)
 	}
 	d.Text = "[\n" + strings.Join(lines, ",\n") + "\n]\n"
 	return d, nil
@@ -78,7 +74,7 @@ func (t Template) AWS(group string) (Declaration, error) {
 // Karpenter returns a part of a NodePool. Karpenter puts these labels on
 // whatever it starts, so the requirements hold it to the machine that they describe.
 func (t Template) Karpenter() (Declaration, error) {
-	const mostLabels = 100
+	const maxLabels = 100
 	var pool struct {
 		Spec struct {
 			Template struct {
@@ -106,11 +102,11 @@ func (t Template) Karpenter() (Declaration, error) {
 		if known {
 			template.Spec.Requirements = append(template.Spec.Requirements, corev1.NodeSelectorRequirement{Key: pin[0], Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
 		} else if pin[0] == corev1.LabelInstanceTypeStable {
-			d.note("the instance type is not known: limit the NodePool to machines like this one")
+			d.Notes.add("the instance type is not known: limit the NodePool to machines like this one")
 		}
 	}
-	if n := len(template.Metadata.Labels); n > mostLabels {
-		d.note("these are %d labels, and a NodePool takes %d: use --skip for those that no pod selects", n, mostLabels)
+	if n := len(template.Metadata.Labels); n > maxLabels {
+		d.Notes.add("these are %d labels, and a NodePool takes %d: use --skip for those that no pod selects", n, maxLabels)
 	}
 	text, err := yaml.Marshal(pool)
 	d.Text = string(text)
@@ -119,11 +115,11 @@ func (t Template) Karpenter() (Declaration, error) {
 
 // GKE returns flags of gcloud container node-pools, one a line.
 func (t Template) GKE() Declaration {
-	const longestList = 1024
+	const maxListLength = 1024
 	var d Declaration
-	labels := strings.Join(pairs(t.poolLabels(&d, ofPlatform)), ",")
-	if len(labels) > longestList {
-		d.note("the labels are %d characters long, and gcloud takes %d: use --skip for those that no pod selects", len(labels), longestList)
+	labels := strings.Join(pairs(t.poolLabels(&d, isPlatformKey)), ",")
+	if len(labels) > maxListLength {
+		d.Notes.add("the labels are %d characters long, and gcloud takes %d: use --skip for those that no pod selects", len(labels), maxListLength)
 	}
 	d.Text = "--node-labels=" + labels + "\n"
 	var taints []string
@@ -148,7 +144,7 @@ func (t Template) poolLabels(d *Declaration, reserved func(key string) bool) map
 		}
 	}
 	if len(refused) > 0 {
-		d.note("left out, because the platform reserves their prefix: %s", strings.Join(refused, ", "))
+		d.Notes.add("left out, because the platform reserves their prefix: %s", strings.Join(refused, ", "))
 	}
 	return labels
 }

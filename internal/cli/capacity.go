@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
+	"github.com/caarlos0/env/v10"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +17,7 @@ import (
 	"github.com/nodemark/nodemark/internal/kube"
 )
 
-type declarer struct {
+type capacityRun struct {
 	Process
 	cluster *clusterFlags
 	output  *format
@@ -32,12 +32,12 @@ func capacityCommand(p Process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "capacity NODE",
 		Short: "Show what an autoscaler must be told to scale this node's group from zero",
-		Long: "Show what the node's group must declare: CPU, memory, GPUs, labels and lasting taints. Marks of this one node,\n" +
+		Long: "Show what the node's group must declare: CPU, memory, GPUs, labels and permanent taints. Marks of this one node,\n" +
 			"startup taints and the marks of maintenance are left out. The default format is clusterapi.",
 		Example: "  nodemark capacity gpu-1 -o karpenter\n  nodemark capacity gpu-1 --apply --management-kubeconfig management.yaml",
 		Args:    cobra.ExactArgs(1),
 	}
-	d := &declarer{Process: p, cluster: addClusterFlags(cmd), output: addFormatFlag(cmd, "clusterapi", "aws", "karpenter", "gke")}
+	d := &capacityRun{Process: p, cluster: addClusterFlags(cmd), output: addFormatFlag(cmd, "clusterapi", "aws", "karpenter", "gke")}
 	cmd.Flags().StringSliceVar(&d.skip, "skip", nil, "label and taint `keys` to leave out, exact or ending in *")
 	cmd.Flags().StringVar(&d.asg, "asg", "", "with -o aws: the `name` of the Auto Scaling group, to put in each tag")
 	cmd.Flags().BoolVar(&d.apply, "apply", false, "write the annotations to the node's MachineDeployment or MachineSet; honours $CAPI_GROUP and $CAPI_VERSION")
@@ -57,7 +57,7 @@ func capacityCommand(p Process) *cobra.Command {
 	return cmd
 }
 
-func (d *declarer) run(ctx context.Context, name string) error {
+func (d *capacityRun) run(ctx context.Context, name string) error {
 	cfg, err := d.settings()
 	if err != nil {
 		return err
@@ -80,19 +80,19 @@ func (d *declarer) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	d.warnOf(template.Notes)
+	d.printNotes(template.Notes)
 	if d.apply {
 		return d.write(ctx, cfg, node, template)
 	}
 	declaration, err := d.declare(template)
 	if err == nil {
-		d.warnOf(declaration.Notes)
+		d.printNotes(declaration.Notes)
 		_, err = io.WriteString(d.Stdout, declaration.Text)
 	}
 	return err
 }
 
-func (d *declarer) declare(t capacity.Template) (capacity.Declaration, error) {
+func (d *capacityRun) declare(t capacity.Template) (capacity.Declaration, error) {
 	switch *d.output {
 	case "aws":
 		return t.AWS(d.asg)
@@ -105,7 +105,7 @@ func (d *declarer) declare(t capacity.Template) (capacity.Declaration, error) {
 	}
 }
 
-func (d *declarer) write(ctx context.Context, cfg config.Config, node *corev1.Node, t capacity.Template) error {
+func (d *capacityRun) write(ctx context.Context, cfg config.Config, node *corev1.Node, t capacity.Template) error {
 	api, err := d.clusterAPI(ctx, cfg)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func (d *declarer) write(ctx context.Context, cfg config.Config, node *corev1.No
 			err = api.Annotate(ctx, group, merged.Annotations)
 		}
 		if err == nil {
-			d.tell(group, merged, cfg.DryRun)
+			d.printResult(group, merged, cfg.DryRun)
 		}
 		if !apierrors.IsConflict(err) || attempt == writeAttempts {
 			return err
@@ -128,7 +128,7 @@ func (d *declarer) write(ctx context.Context, cfg config.Config, node *corev1.No
 	}
 }
 
-func (d *declarer) clusterAPI(ctx context.Context, cfg config.Config) (kube.ClusterAPI, error) {
+func (d *capacityRun) clusterAPI(ctx context.Context, cfg config.Config) (kube.ClusterAPI, error) {
 	management := d.management
 	if management.kubeconfig == "" {
 		management = clusterFlags{d.cluster.kubeconfig, cmp.Or(management.context, d.cluster.context)}
@@ -137,15 +137,16 @@ func (d *declarer) clusterAPI(ctx context.Context, cfg config.Config) (kube.Clus
 	if err != nil {
 		return kube.ClusterAPI{}, fmt.Errorf("the management cluster: %w", err)
 	}
-	api, err := client.ClusterAPI(ctx, d.variable("CAPI_GROUP"), d.variable("CAPI_VERSION"))
+	variables := env.ToMap(d.Environ) // the autoscaler's variables are not settings of the agent
+	api, err := client.ClusterAPI(ctx, strings.TrimSpace(variables["CAPI_GROUP"]), strings.TrimSpace(variables["CAPI_VERSION"]))
 	if apierrors.IsNotFound(err) {
 		err = fmt.Errorf("%w; give --management-kubeconfig if Cluster API runs elsewhere, or set CAPI_GROUP if it has another group", err)
 	}
 	return api, err
 }
 
-func (d *declarer) tell(group *kube.MachineObject, merged capacity.Merged, dryRun bool) {
-	d.warnOf(merged.Notes)
+func (d *capacityRun) printResult(group *kube.MachineObject, merged capacity.Merged, dryRun bool) {
+	d.printNotes(merged.Notes)
 	for _, change := range merged.Changes {
 		fmt.Fprintln(d.Stdout, printable(change))
 	}
@@ -159,18 +160,8 @@ func (d *declarer) tell(group *kube.MachineObject, merged capacity.Merged, dryRu
 	}
 }
 
-func (d *declarer) warnOf(notes []string) {
+func (d *capacityRun) printNotes(notes []string) {
 	for _, note := range notes {
 		d.warn(printable(note))
 	}
-}
-
-// variable reads one of the autoscaler's variables, which are no settings of the agent.
-func (d *declarer) variable(name string) string {
-	for _, pair := range slices.Backward(d.Environ) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
 }

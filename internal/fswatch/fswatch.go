@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// settle lets a file that is created and then written count as one change.
-	settle = 5 * time.Millisecond
+	// debounce lets a file that is created and then written count as one change.
+	debounce = 5 * time.Millisecond
 	// pollInterval applies only while notification fails.
 	pollInterval = time.Second
 )
@@ -36,14 +36,13 @@ func Watch(ctx context.Context, paths func() []string, changed func()) {
 
 // Under is [Watch] for paths and links that take root for "/".
 func Under(ctx context.Context, root string, paths func() []string, changed func()) {
-	watch(ctx, func() *survey { return newSurvey(root, paths(), fsnotify.NewWatcher) }, changed)
+	watch(ctx, func() *snapshot { return newSnapshot(root, paths(), fsnotify.NewWatcher) }, changed)
 }
 
-// watch makes a new survey after each change, since any folder on the way may
-// be another one by then. It reports only with the new one in place, so that
-// nothing falls between the two.
-func watch(ctx context.Context, look func() *survey, changed func()) {
-	current := look()
+// watch takes a new snapshot after each change, since a folder on a path may have
+// been replaced. It reports only once the new one is watching, so that no change is missed.
+func watch(ctx context.Context, take func() *snapshot, changed func()) {
+	current := take()
 	defer func() { current.close() }()
 	changed()
 	for {
@@ -52,7 +51,7 @@ func watch(ctx context.Context, look func() *survey, changed func()) {
 			return
 		}
 		previous := current
-		current = look()
+		current = take()
 		if notified || !maps.Equal(previous.seen, current.seen) {
 			changed()
 		}
@@ -61,16 +60,16 @@ func watch(ctx context.Context, look func() *survey, changed func()) {
 }
 
 // wait returns true after a notification, and false when it is time to poll or ctx has ended.
-func (s *survey) wait(ctx context.Context) bool {
+func (s *snapshot) wait(ctx context.Context) bool {
 	var (
 		events <-chan fsnotify.Event
-		lost   <-chan error
+		errs   <-chan error
 		poll   <-chan time.Time
 	)
 	if s.watcher != nil {
-		events, lost = s.watcher.Events, s.watcher.Errors
+		events, errs = s.watcher.Events, s.watcher.Errors
 	}
-	if s.blind {
+	if s.mustPoll {
 		poll = time.After(pollInterval)
 	}
 	for {
@@ -79,13 +78,13 @@ func (s *survey) wait(ctx context.Context) bool {
 			return false
 		case <-poll:
 			return false
-		case <-lost:
+		case <-errs: // events may have been lost
 		case event := <-events:
 			if !s.concerns(filepath.Clean(event.Name)) {
 				continue
 			}
 		}
-		time.Sleep(settle)
+		time.Sleep(debounce)
 		return true
 	}
 }

@@ -58,7 +58,7 @@ func TestEveryKindOfChangeIsNoticed(t *testing.T) {
 				var wg sync.WaitGroup
 				t.Cleanup(wg.Wait)
 				wg.Go(func() {
-					watch(t.Context(), func() *survey { return newSurvey(root, []string{tc.path}, newWatcher) }, func() {
+					watch(t.Context(), func() *snapshot { return newSnapshot(root, []string{tc.path}, newWatcher) }, func() {
 						data, _ := os.ReadFile(filepath.Join(root, cmp.Or(tc.read, tc.path)))
 						select {
 						case contents <- string(data):
@@ -86,9 +86,9 @@ func TestEveryKindOfChangeIsNoticed(t *testing.T) {
 func TestOnlyThePathsCountAndMissingOnesNeedNoPolling(t *testing.T) {
 	root := t.TempDir()
 	shell(t, root, "mkdir run")
-	s := newSurvey(root, []string{"/run/a/b"}, fsnotify.NewWatcher)
+	s := newSnapshot(root, []string{"/run/a/b"}, fsnotify.NewWatcher)
 	defer s.close()
-	if s.blind || !s.concerns(root+"/run/a") || s.concerns(root+"/run/other") {
+	if s.mustPoll || !s.concerns(root+"/run/a") || s.concerns(root+"/run/other") {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -97,7 +97,7 @@ func TestPollingReportsNothingWhileNothingChanges(t *testing.T) {
 	root := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		var calls atomic.Int32
-		go watch(t.Context(), func() *survey { return newSurvey(root, []string{"f"}, noWatcher) }, func() { calls.Add(1) })
+		go watch(t.Context(), func() *snapshot { return newSnapshot(root, []string{"f"}, noWatcher) }, func() { calls.Add(1) })
 		time.Sleep(time.Minute)
 		if n := calls.Load(); n != 1 {
 			t.Errorf("%d calls", n)

@@ -30,7 +30,7 @@ func Ask(ctx context.Context, socket string, timeout time.Duration) facts.Fact[f
 
 	result, err := fetch(limited, socket)
 	if err == nil {
-		return settle(result, fmt.Errorf("the NVML helper at %s left out a fact; %s", socket, sameVersion))
+		return finalize(result, fmt.Errorf("the NVML helper at %s left out a fact; %s", socket, sameVersion))
 	}
 	if limited.Err() != nil {
 		err = fmt.Errorf("no answer within %s; %s", timeout, checkHelper)

@@ -22,7 +22,7 @@ type gpu struct {
 func queryDevice(lib nvml.Interface, root hostfs.Root, index int, d *facts.Device, progress func()) {
 	giveUp := func(err error, fault string) {
 		d.Fault = fault
-		settleDevice(d, err)
+		finalizeDevice(d, err)
 		progress()
 	}
 
@@ -30,7 +30,7 @@ func queryDevice(lib nvml.Interface, root hostfs.Root, index int, d *facts.Devic
 		return lib.DeviceGetHandleByIndex(index)
 	})
 	if err != nil {
-		giveUp(err, outage(err))
+		giveUp(err, outageFault(err))
 		return
 	}
 
@@ -44,24 +44,24 @@ func queryDevice(lib nvml.Interface, root hostfs.Root, index int, d *facts.Devic
 		into(&d.Family, func() facts.Fact[string] { return facts.Then(d.Compute, family) }),
 		into(&d.MIG, g.mig),
 	}, g.healthQueries(d), []func() error{
-		into(&d.Partitions, func() facts.Fact[[]facts.Partition] { return given(d.MIG, g.partitions) }),
+		into(&d.Partitions, func() facts.Fact[[]facts.Partition] { return onlyIf(d.MIG, g.partitions) }),
 		into(&d.Clique, g.clique),
 		into(&d.VGPU, g.virtual),
 		into(&d.VGPUHost, func() facts.Fact[facts.VGPUHost] {
-			return given(d.VGPU, func() facts.Fact[facts.VGPUHost] { return vgpuHost(root, d.Address) })
+			return onlyIf(d.VGPU, func() facts.Fact[facts.VGPUHost] { return vgpuHost(root, d.Address) })
 		}),
 	}) {
 		// Asking a lost GPU for more could hang.
-		if err := query(); outage(err) != "" {
-			giveUp(err, outage(err))
+		if err := query(); outageFault(err) != "" {
+			giveUp(err, outageFault(err))
 			return
 		}
 		progress()
 	}
 }
 
-// given runs a query that has a meaning only if the condition holds.
-func given[T any](condition facts.Fact[bool], query func() facts.Fact[T]) facts.Fact[T] {
+// onlyIf runs a query that has a meaning only if the condition holds.
+func onlyIf[T any](condition facts.Fact[bool], query func() facts.Fact[T]) facts.Fact[T] {
 	return facts.Then(condition, func(holds bool) facts.Fact[T] {
 		if holds {
 			return query()
@@ -139,7 +139,7 @@ func sysfsAddress(pci nvml.PciInfo) facts.Fact[string] {
 	}
 	var domain, bus, device, function uint
 	if _, err := fmt.Sscanf(string(id), "%x:%x:%x.%x", &domain, &bus, &device, &function); err != nil {
-		return facts.Fail[string](implausible("PCI address"))
+		return facts.Fail[string](invalidValue("PCI address"))
 	}
 	return facts.Of(fmt.Sprintf("%04x:%02x:%02x.%x", domain, bus, device, function))
 }

@@ -18,8 +18,8 @@ const (
 	maxDevices = 256
 )
 
-// queryDriver asks the library for all that the job leaves open. Any call may be
-// this process's last, so it reports after each. report must not keep what it is given.
+// queryDriver asks the library for all that is still pending in the job. Any call may
+// crash or hang, so it reports after each. report must not keep what it is given.
 func queryDriver(lib nvml.Interface, j job, report func(facts.Fact[facts.NVML])) {
 	if code := lib.Init(); code != nvml.SUCCESS {
 		report(facts.Fail[facts.NVML](callError{initFunction, code}))
@@ -66,7 +66,7 @@ func countDevices(lib nvml.Interface) (int, error) {
 	// The first version of this function leaves out GPUs that may not be opened.
 	count, err := call(lib, "nvmlDeviceGetCount_v2", lib.DeviceGetCount)
 	if count < 0 || count > maxDevices {
-		return 0, implausible("number of GPUs")
+		return 0, invalidValue("number of GPUs")
 	}
 	return count, err
 }
@@ -74,7 +74,7 @@ func countDevices(lib nvml.Interface) (int, error) {
 // cudaVersion spells 12040 as 12.4.
 func cudaVersion(v int) facts.Fact[string] {
 	if v < 1000 {
-		return facts.Fail[string](implausible("CUDA version"))
+		return facts.Fail[string](invalidValue("CUDA version"))
 	}
 	return facts.Of(fmt.Sprintf("%d.%d", v/1000, v%1000/10))
 }
@@ -83,12 +83,12 @@ func cudaVersion(v int) facts.Fact[string] {
 func text(what string) func(string) facts.Fact[string] {
 	return func(s string) facts.Fact[string] {
 		if s = strings.TrimSpace(s); s == "" {
-			return facts.Fail[string](implausible(what))
+			return facts.Fail[string](invalidValue(what))
 		}
 		return facts.Of(s)
 	}
 }
 
-func implausible(what string) error {
+func invalidValue(what string) error {
 	return fmt.Errorf("NVML gave an impossible %s; %s", what, checkDriver)
 }

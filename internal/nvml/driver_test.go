@@ -42,7 +42,7 @@ func mockServer(busIDs ...string) *server.Server {
 func lastReport(lib nvml.Interface) facts.Fact[facts.NVML] {
 	var last facts.Fact[facts.NVML]
 	queryDriver(lib, job{}, func(f facts.Fact[facts.NVML]) { last = f })
-	return settle(last, errUnfinished)
+	return finalize(last, errUnfinished)
 }
 
 func TestDevicesAreSortedAndSpelledAsInSysfs(t *testing.T) {
@@ -69,7 +69,7 @@ func TestEveryReportListsAllDevicesAndSettlesWithNothingPending(t *testing.T) {
 	for _, report := range reports {
 		var f facts.Fact[facts.NVML]
 		check(t, f.UnmarshalJSON([]byte(report)))
-		f = settle(f, errUnfinished)
+		f = finalize(f, errUnfinished)
 		if n, _ := f.Get(); len(n.Devices) != 2 || strings.Contains(encode(t, f), "pending") {
 			t.Errorf("a child that dies here leaves %s", encode(t, f))
 		}

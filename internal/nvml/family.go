@@ -7,32 +7,17 @@ import "github.com/nodemark/nodemark/internal/facts"
 // family names the architecture as NVIDIA's GPU Feature Discovery does. It is
 // absent where that has no name.
 func family(c facts.Compute) facts.Fact[string] {
+	name, known := map[int]string{
+		1: "tesla", 2: "fermi", 3: "kepler", 5: "maxwell", 6: "pascal", 7: "volta",
+		8: "ampere", 9: "hopper", 10: "blackwell", 12: "blackwell", 13: "rubin",
+	}[c.Major]
 	switch {
-	case c.Major == 1:
-		return facts.Of("tesla")
-	case c.Major == 2:
-		return facts.Of("fermi")
-	case c.Major == 3:
-		return facts.Of("kepler")
-	case c.Major == 5:
-		return facts.Of("maxwell")
-	case c.Major == 6:
-		return facts.Of("pascal")
-	case c.Major == 7 && c.Minor < 5:
-		return facts.Of("volta")
-	case c.Major == 7:
-		return facts.Of("turing")
-	case c.Major == 8 && c.Minor < 9:
-		return facts.Of("ampere")
-	case c.Major == 8:
-		return facts.Of("ada-lovelace")
-	case c.Major == 9:
-		return facts.Of("hopper")
-	case c.Major == 10, c.Major == 12:
-		return facts.Of("blackwell")
-	case c.Major == 13:
-		return facts.Of("rubin")
-	default:
+	case !known:
 		return facts.None[string]()
+	case c.Major == 7 && c.Minor >= 5:
+		return facts.Of("turing")
+	case c.Major == 8 && c.Minor >= 9:
+		return facts.Of("ada-lovelace")
 	}
+	return facts.Of(name)
 }

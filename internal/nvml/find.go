@@ -20,19 +20,19 @@ const (
 	driverContainer = "/run/nvidia/driver"
 )
 
-// place is a folder that may hold the library.
-type place struct {
+// location is a folder that may hold the library.
+type location struct {
 	root string // what an absolute link in dir is relative to
 	dir  string
 }
 
-// places returns where to look, best first. What an installer has put beside
+// locations returns where to look, best first. What an installer has put beside
 // the system's own folders outranks them, since they may hold leftovers.
-func places() []place {
+func locations() []location {
 	cpu := thisArchitecture().name
 	multiarch := "/usr/lib/" + cpu + "-linux-gnu"
 	bottlerocket := "/" + cpu + "-bottlerocket-linux-gnu/sys-root/usr/lib"
-	return []place{
+	return []location{
 		{driverContainer, multiarch},
 		{driverContainer, "/usr/lib64"},
 		{"/", "/home/kubernetes/bin/nvidia/lib64"}, // GKE
@@ -54,7 +54,7 @@ func findLibrary(host hostfs.Root, uid int) (string, error) {
 
 	var first string
 	var refusal error
-	for _, p := range places() {
+	for _, p := range locations() {
 		library, err := p.library(host, uid)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
@@ -79,7 +79,7 @@ func findLibrary(host hostfs.Root, uid int) (string, error) {
 }
 
 // library returns the library in p, with every link resolved, if it is fit to load.
-func (p place) library(host hostfs.Root, uid int) (string, error) {
+func (p location) library(host hostfs.Root, uid int) (string, error) {
 	root, err := host.Sub(p.root)
 	if err != nil {
 		return "", err

@@ -16,8 +16,8 @@ import (
 // The text of a fault lands on the Node. It holds no counter, which would cause
 // a write each time it grows, and no semicolon, which the plan puts between GPUs.
 
-// outage returns the fault of a GPU whose call ended with err, if that says it is out of action.
-func outage(err error) string {
+// outageFault returns the fault of a GPU whose call ended with err, if that says it is out of action.
+func outageFault(err error) string {
 	switch {
 	case returned(err, nvml.ERROR_GPU_IS_LOST):
 		return "it has fallen off the bus"
@@ -33,7 +33,7 @@ func outage(err error) string {
 // healthQueries returns the steps that fill in d.Fault and d.Healthy. A fault
 // counts as soon as it is found, whatever becomes of the other queries.
 func (g gpu) healthQueries(d *facts.Device) []func() error {
-	var doubt error
+	var queryErr error
 	step := func(query func() facts.Fact[string]) func() error {
 		return func() error {
 			answer := query()
@@ -42,11 +42,11 @@ func (g gpu) healthQueries(d *facts.Device) []func() error {
 			} else if fault != "" {
 				d.Fault = fault
 			}
-			doubt = cmp.Or(doubt, answer.Err())
+			queryErr = cmp.Or(queryErr, answer.Err())
 			return answer.Err()
 		}
 	}
-	verdict := func() facts.Fact[bool] { return fact(d.Fault == "", doubt) }
+	verdict := func() facts.Fact[bool] { return fact(d.Fault == "", queryErr) }
 	return []func() error{step(g.eccFault), step(g.remapFault), step(g.recoveryFault), into(&d.Healthy, verdict)}
 }
 

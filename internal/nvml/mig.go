@@ -26,7 +26,7 @@ func (g gpu) listPartitions() ([]facts.Partition, error) {
 		return nil, err
 	}
 	if slots > maxDevices {
-		return nil, implausible("number of MIG devices")
+		return nil, invalidValue("number of MIG devices")
 	}
 	var all []facts.Partition
 	for slot := range slots {
@@ -58,7 +58,7 @@ func (g gpu) partition(mig nvml.Device) (facts.Partition, error) {
 		return facts.Partition{}, err
 	}
 	if memory.Total == 0 {
-		return facts.Partition{}, implausible("size of memory")
+		return facts.Partition{}, invalidValue("size of memory")
 	}
 	profile, err := g.instanceProfile(mig)
 	if err != nil {
@@ -107,7 +107,7 @@ func (g gpu) instanceProfile(mig nvml.Device) (int, error) {
 			return profile, nil
 		}
 	}
-	return 0, implausible("MIG profile")
+	return 0, invalidValue("MIG profile")
 }
 
 // profileName spells a profile as the device plugin's resource names do. Its

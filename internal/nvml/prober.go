@@ -46,7 +46,7 @@ type Prober struct {
 
 // NewProber returns a Prober. Keep it: it remembers a child that is stuck.
 func NewProber(opts Options) *Prober {
-	return &Prober{timeout: opts.Timeout, run: opts.relay, busy: make(chan struct{}, 1)}
+	return &Prober{timeout: opts.Timeout, run: opts.runChildren, busy: make(chan struct{}, 1)}
 }
 
 // Probe returns a known or a failed fact, by the deadline whatever the driver
@@ -78,18 +78,18 @@ func (p *Prober) Probe(ctx context.Context) facts.Fact[facts.NVML] {
 	}
 	switch {
 	case limited.Err() != nil:
-		err = unlessStopped(ctx, late(p.timeout))
+		err = unlessStopped(ctx, timeoutError(p.timeout))
 	case err == nil:
 		err = errUnfinished
 	}
-	return settle(*last.Load(), err)
+	return finalize(*last.Load(), err)
 }
 
-func late(limit time.Duration) error {
+func timeoutError(limit time.Duration) error {
 	return fmt.Errorf("NVML did not answer within %s; %s", limit, checkDriver)
 }
 
-// unlessStopped keeps a caller that gave up from reading as a fault of the driver.
+// unlessStopped replaces err if the caller cancelled, so that the driver is not blamed.
 func unlessStopped(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return errStopped

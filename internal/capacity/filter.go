@@ -12,15 +12,15 @@ import (
 	"github.com/nodemark/nodemark/internal/marks"
 )
 
-// sieve lets through the marks that the next node of the group will have too, and keep.
-type sieve struct {
+// filter picks the marks that every node of the group has for good.
+type filter struct {
 	Options
 	node   *corev1.Node
 	record marks.Record
 }
 
-// passingLabels are labels that describe one node, or one moment.
-func passingLabels() marks.Patterns {
+// transientLabels are labels that describe one node, or one moment.
+func transientLabels() marks.Patterns {
 	return marks.Patterns{
 		marks.GPUHealth, marks.ServicingSignal, marks.MaintenanceState,
 		"nvidia.com/gfd.timestamp", "nvidia.com/gpu.clique", "nvidia.com/gpu.deploy.*", "nvidia.com/gpu-driver-upgrade*", "nvidia.com/mig.config.state",
@@ -28,8 +28,8 @@ func passingLabels() marks.Patterns {
 	}
 }
 
-// passingTaints are the taints that Kubernetes and its usual companions put on a node for a while.
-func passingTaints() marks.Patterns {
+// transientTaints are the taints that Kubernetes and its usual companions put on a node for a while.
+func transientTaints() marks.Patterns {
 	return marks.Patterns{
 		marks.Prefix + "not-ready", marks.Prefix + "maintenance",
 		"node.kubernetes.io/*", "node.cloudprovider.kubernetes.io/*", "node.cluster.x-k8s.io/*", "readiness.k8s.io/*",
@@ -40,8 +40,8 @@ func passingTaints() marks.Patterns {
 	}
 }
 
-// ofPlatform reports whether a key is in a domain of Kubernetes, a cloud or an autoscaler.
-func ofPlatform(key string) bool {
+// isPlatformKey reports whether a key is in a domain of Kubernetes, a cloud or an autoscaler.
+func isPlatformKey(key string) bool {
 	return inDomain(key, "kubernetes.io", "k8s.io", "x-k8s.io", "karpenter.sh", "k8s.aws", "amazonaws.com", "aws.com", "cloud.google.com", "gke.io", "azure.com")
 }
 
@@ -50,8 +50,8 @@ func inDomain(key string, domains ...string) bool {
 	return prefixed && slices.ContainsFunc(domains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
 }
 
-// labels returns the group's labels, and apart from them the standard ones.
-func (s sieve) labels() (group, standard map[string]string) {
+// labels returns the group's own labels and the well-known ones.
+func (s filter) labels() (group, standard map[string]string) {
 	group, standard = map[string]string{}, map[string]string{}
 	wellKnown := []string{corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable, corev1.LabelTopologyRegion, corev1.LabelTopologyZone, karpenterCapacityType}
 	// Pods select these, and it is often the group's own bootstrap that sets them.
@@ -60,20 +60,20 @@ func (s sieve) labels() (group, standard map[string]string) {
 		id := marks.Label(key)
 		namesNode := value == s.node.Name || value != "" && value == s.node.Labels[corev1.LabelHostname]
 		switch {
-		case !s.lasts(id), namesNode, passingLabels().Match(key):
+		case !s.isGroupMark(id), namesNode, transientLabels().Match(key):
 		case slices.Contains(wellKnown, key):
 			standard[key] = value
-		case s.record.Owns(id), !ofPlatform(key), selected.Match(key):
+		case s.record.Owns(id), !isPlatformKey(key), selected.Match(key):
 			group[key] = value
 		}
 	}
 	return group, standard
 }
 
-func (s sieve) taints() []corev1.Taint {
+func (s filter) taints() []corev1.Taint {
 	var taints []corev1.Taint
 	for _, t := range s.node.Spec.Taints {
-		if s.lasts(marks.Taint(t.Key, t.Effect)) && !passingTaints().Match(t.Key) && !s.isStartup(t.Key) &&
+		if s.isGroupMark(marks.Taint(t.Key, t.Effect)) && !transientTaints().Match(t.Key) && !s.isStartup(t.Key) &&
 			t.Key != s.Config.MaintenanceTaint.Key && t.Key != s.Config.GPUFaultTaint.Key {
 			taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}
@@ -82,7 +82,7 @@ func (s sieve) taints() []corev1.Taint {
 	return taints
 }
 
-func (s sieve) lasts(id marks.ID) bool {
+func (s filter) isGroupMark(id marks.ID) bool {
 	source := s.record.Marks[id].Source
 	return !s.Skip.Match(id.Key) && !marks.IsPassing(source) &&
 		!slices.ContainsFunc(s.Rules, func(r facts.Rule) bool {
@@ -90,18 +90,18 @@ func (s sieve) lasts(id marks.ID) bool {
 		})
 }
 
-func (s sieve) isStartup(key string) bool {
+func (s filter) isStartup(key string) bool {
 	_, closed := s.record.Closed[key]
 	gated := slices.ContainsFunc(s.Rules, func(r facts.Rule) bool { return r.StartupTaints[key] != nil })
 	return closed || gated && !s.record.Disowns(key) || slices.Contains(s.record.StartupTaints(s.Config.StartupTaints), key)
 }
 
-// doubts says where rules may have made this node differ from its group.
-func (s sieve) doubts() []string {
-	var doubts, unchecked []string
+// caveats says where rules may have made this node differ from its group.
+func (s filter) caveats() []string {
+	var caveats, unchecked []string
 	for _, r := range s.Rules {
 		if slices.Contains(r.Nodes, s.node.Name) {
-			doubts = append(doubts, fmt.Sprintf("the rule %s names this node, so its marks are left out, and with them any of the group's that it overrides; another node gives a surer answer", r.Name))
+			caveats = append(caveats, fmt.Sprintf("the rule %s names this node, so its marks are left out, and with them any of the group's that it overrides; another node gives a surer answer", r.Name))
 		}
 	}
 	for id, entry := range s.record.Marks {
@@ -111,8 +111,8 @@ func (s sieve) doubts() []string {
 		}
 	}
 	if slices.Sort(unchecked); len(unchecked) > 0 {
-		doubts = append(doubts, fmt.Sprintf("the marks of these rules are included: %s. Set NODEMARK_RULES_FILE to the agents' rules to leave out those that name single nodes",
+		caveats = append(caveats, fmt.Sprintf("the marks of these rules are included: %s. Set NODEMARK_RULES_FILE to the agents' rules to leave out those that name single nodes",
 			strings.Join(slices.Compact(unchecked), ", ")))
 	}
-	return doubts
+	return caveats
 }

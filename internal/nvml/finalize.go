@@ -10,9 +10,9 @@ import (
 // maxReport caps one report, from the child or from the helper. Eight GPUs with MIG take 20 KiB.
 const maxReport = 1 << 20
 
-// settle makes a report final. What it left open fails with err, and the
-// devices are sorted, because NVML's own order can change with each boot.
-func settle(report facts.Fact[facts.NVML], err error) facts.Fact[facts.NVML] {
+// finalize fails the pending facts of a report with err. It sorts the
+// devices, because NVML's own order can change with each boot.
+func finalize(report facts.Fact[facts.NVML], err error) facts.Fact[facts.NVML] {
 	if report.State() == facts.Failed {
 		return report
 	}
@@ -24,14 +24,14 @@ func settle(report facts.Fact[facts.NVML], err error) facts.Fact[facts.NVML] {
 	failPending(&n.CUDA, err)
 	n.Devices = slices.Clone(n.Devices) // the probe may still be reading them
 	for i := range n.Devices {
-		settleDevice(&n.Devices[i], err)
+		finalizeDevice(&n.Devices[i], err)
 	}
 	slices.SortStableFunc(n.Devices, byAddress)
 	return facts.Of(n)
 }
 
-// settleDevice fails what is open of d, and reports whether anything was.
-func settleDevice(d *facts.Device, err error) bool {
+// finalizeDevice fails the pending facts of d, and reports whether there were any.
+func finalizeDevice(d *facts.Device, err error) bool {
 	return slices.Contains([]bool{
 		failPending(&d.Address, err),
 		failPending(&d.Product, err),

@@ -12,54 +12,54 @@ import (
 // maxLinks is where Linux, too, gives up on a path.
 const maxLinks = 40
 
-// survey is one walk along the paths. It watches each folder before it looks
-// inside, so every change is either seen or notified.
-type survey struct {
+// snapshot is the state of the paths at one time, with a watch on their folders. It
+// watches each folder before it reads it, so every change is either seen or notified.
+type snapshot struct {
 	root    string
-	watcher *fsnotify.Watcher // nil if there is none to be had
-	// blind is set if some folder could not be watched.
-	blind bool
+	watcher *fsnotify.Watcher // nil if none could be created
+	// mustPoll is set if some folder could not be watched.
+	mustPoll bool
 
 	watched map[string]bool
-	// whole holds the folders in which every name counts.
-	whole map[string]bool
-	// seen holds every step of the way, missing ones too.
-	seen map[string]stamp
+	// listedDirs holds the folders in which a change of any entry counts.
+	listedDirs map[string]bool
+	// seen holds each element of each path, missing ones too.
+	seen map[string]fileState
 }
 
-// stamp is what polling compares. A missing file has the zero stamp.
-type stamp struct {
+// fileState is what polling compares. A missing file has the zero value.
+type fileState struct {
 	mode           fs.FileMode
 	size, modified int64
 	target         string
 }
 
-func newSurvey(root string, paths []string, newWatcher func() (*fsnotify.Watcher, error)) *survey {
-	s := &survey{root: filepath.Clean(root), watched: map[string]bool{}, whole: map[string]bool{}, seen: map[string]stamp{}}
+func newSnapshot(root string, paths []string, newWatcher func() (*fsnotify.Watcher, error)) *snapshot {
+	s := &snapshot{root: filepath.Clean(root), watched: map[string]bool{}, listedDirs: map[string]bool{}, seen: map[string]fileState{}}
 	if watcher, err := newWatcher(); err == nil {
 		s.watcher = watcher
 	}
 	for _, path := range paths {
 		if end, isDir := s.walk(s.root, path); isDir {
-			s.enter(end)
+			s.watchEntries(end)
 		}
 	}
 	return s
 }
 
-func (s *survey) close() {
+func (s *snapshot) close() {
 	if s.watcher != nil {
 		_ = s.watcher.Close() // nothing was written, so nothing can be lost
 	}
 }
 
-func (s *survey) concerns(name string) bool {
-	_, onTheWay := s.seen[name]
-	return onTheWay || name == s.root || s.whole[filepath.Dir(name)]
+func (s *snapshot) concerns(name string) bool {
+	_, onAPath := s.seen[name]
+	return onAPath || name == s.root || s.listedDirs[filepath.Dir(name)]
 }
 
 // walk follows path from the folder at, as far as it exists.
-func (s *survey) walk(at, path string) (end string, isDir bool) {
+func (s *snapshot) walk(at, path string) (end string, isDir bool) {
 	for links := 0; path != ""; {
 		var name string
 		name, path, _ = strings.Cut(path, "/")
@@ -71,7 +71,7 @@ func (s *survey) walk(at, path string) (end string, isDir bool) {
 		}
 		s.watch(at)
 		next := filepath.Join(at, name)
-		found := stampOf(next)
+		found := stateOf(next)
 		s.seen[next] = found
 		switch {
 		case found.mode.IsDir():
@@ -89,32 +89,32 @@ func (s *survey) walk(at, path string) (end string, isDir bool) {
 	return at, true
 }
 
-// enter takes in the files of a folder, wherever their links lead.
-func (s *survey) enter(dir string) {
+// watchEntries adds the files of a folder, and the targets of its links.
+func (s *snapshot) watchEntries(dir string) {
 	s.watch(dir)
-	s.whole[dir] = true
+	s.listedDirs[dir] = true
 	entries, err := os.ReadDir(dir)
-	s.blind = s.blind || err != nil
+	s.mustPoll = s.mustPoll || err != nil
 	for _, entry := range entries {
 		s.walk(dir, entry.Name())
 	}
 }
 
-func (s *survey) watch(dir string) {
+func (s *snapshot) watch(dir string) {
 	if !s.watched[dir] && (s.watcher == nil || s.watcher.Add(dir) != nil) {
-		s.blind = true
+		s.mustPoll = true
 	}
 	s.watched[dir] = true
 }
 
-func stampOf(path string) stamp {
+func stateOf(path string) fileState {
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil:
-		return stamp{}
+		return fileState{}
 	case info.IsDir(): // its time changes with files that are not ours
-		return stamp{mode: info.Mode()}
+		return fileState{mode: info.Mode()}
 	}
 	target, _ := os.Readlink(path) // empty unless it is a link
-	return stamp{info.Mode(), info.Size(), info.ModTime().UnixNano(), target}
+	return fileState{info.Mode(), info.Size(), info.ModTime().UnixNano(), target}
 }
