@@ -19,30 +19,48 @@ import (
 )
 
 func checkCommand(p Process) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Validate the settings, the rules and the feature files; needs no cluster",
 		Long: "Validate the settings in the environment, the file NODEMARK_RULES_FILE and the files in\n" +
-			"NODEMARK_FEATURES_DIR. Every fault is listed, and the exit code is 2 if there is one.\n" +
+			"NODEMARK_FEATURES_DIR. Every error is listed, and the exit code is 2 if there is one.\n" +
 			"Each NoExecute taint is pointed out, because it evicts pods.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, settingsErr := p.settings()
-			var out strings.Builder
-			if settingsErr == nil {
-				out.WriteString("The settings are valid.\n")
-				noteFixedNoExecute(&out, cfg)
-			}
-			filesErr := badFiles(errors.Join(checkRules(&out, cfg), checkFeatures(cmd.Context(), &out, cfg)))
-			if _, err := io.WriteString(p.Stdout, out.String()); err != nil {
-				return err
-			}
-			if err := errors.Join(settingsErr, filesErr); err != nil {
-				return exitError{exitUsage, err}
-			}
-			return nil
-		},
+		Example: "  helm template nodemark charts/nodemark --values values.yaml | nodemark check --manifest -",
+		Args:    cobra.NoArgs,
 	}
+	file := cmd.Flags().String("manifest", "", "take the settings and the rules from the rendered chart in `FILE`; - is standard input")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !cmd.Flags().Changed("manifest") {
+			cfg, err := p.settings()
+			return p.check(cmd.Context(), cfg, err, cfg.ReadRules())
+		}
+		m, err := readManifest(*file, cmd.InOrStdin())
+		if err != nil {
+			return exitError{exitUsage, err}
+		}
+		p.warn(m.warnings...)
+		cfg, err := p.settingsIn(m.environ)
+		cfg.RulesFile, cfg.FeaturesDir = m.rulesName, "" // the feature files are on the nodes
+		return p.check(cmd.Context(), cfg, err, cfg.ParseRules([]byte(m.rules)))
+	}
+	return cmd
+}
+
+// check prints what is valid, and returns every error.
+func (p Process) check(ctx context.Context, cfg config.Config, settingsErr error, rules facts.Fact[[]facts.Rule]) error {
+	var out strings.Builder
+	if settingsErr == nil {
+		out.WriteString("The settings are valid.\n")
+		noteFixedNoExecute(&out, cfg)
+	}
+	filesErr := badFiles(errors.Join(checkRules(&out, cfg, rules), checkFeatures(ctx, &out, cfg)))
+	if _, err := io.WriteString(p.Stdout, out.String()); err != nil {
+		return err
+	}
+	if err := errors.Join(settingsErr, filesErr); err != nil {
+		return exitError{exitUsage, err}
+	}
+	return nil
 }
 
 const evicts = "which evicts every pod that does not tolerate it"
@@ -61,8 +79,7 @@ func noteFixedNoExecute(out *strings.Builder, cfg config.Config) {
 	note("NODEMARK_MAINTENANCE_TAINT", cfg.MaintenanceTaint)
 }
 
-func checkRules(out *strings.Builder, cfg config.Config) error {
-	read := cfg.ReadRules()
+func checkRules(out *strings.Builder, cfg config.Config, read facts.Fact[[]facts.Rule]) error {
 	rules, valid := read.Get()
 	if !valid {
 		return read.Err()
@@ -95,14 +112,14 @@ func checkFeatures(ctx context.Context, out *strings.Builder, cfg config.Config)
 		return nil
 	}
 	files, _ := read.Get()
-	faults := []error{read.Err()}
+	errs := []error{read.Err()}
 	for _, file := range files {
-		faults = append(faults, file.Features.Err())
-		for _, fault := range file.Errors {
-			faults = append(faults, errors.New(fault))
+		errs = append(errs, file.Features.Err())
+		for _, text := range file.Errors {
+			errs = append(errs, errors.New(text))
 		}
 	}
-	err := errors.Join(faults...)
+	err := errors.Join(errs...)
 	if err == nil {
 		fmt.Fprintf(out, "%s is valid. Feature files: %d.\n", cfg.FeaturesDir, len(files))
 	}

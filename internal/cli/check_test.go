@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestCheckListsEveryFaultAndEveryNoExecuteTaint(t *testing.T) {
+func TestCheckListsEveryErrorAndEveryNoExecuteTaint(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, dir := range []string{"good", "bad"} {
 		if err := os.Mkdir(dir, 0o700); err != nil {

@@ -27,6 +27,7 @@ const (
 type Process struct {
 	Args           []string
 	Environ        []string
+	Stdin          io.Reader // nil is os.Stdin
 	Stdout, Stderr io.Writer
 	Version        string // empty unless the build has set it
 }
@@ -89,6 +90,7 @@ func newRoot(p Process) *cobra.Command {
 	default:
 		root.SetArgs(p.Args[1:])
 	}
+	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
 	root.AddCommand(

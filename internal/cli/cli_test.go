@@ -41,6 +41,8 @@ func TestExitCodesAndMessages(t *testing.T) {
 		{"NODEMARK_DRY_RUN=2 run", 2, "spec.nodeName)\n  NODEMARK_DRY_RUN"},
 		{"NODE_NAME=n1 KUBECONFIG=/no/such/file run", 2, "/no/such/file"},
 		{"POD_NAMESPACE=Node.Mark check", 2, "POD_NAMESPACE"},
+		{"check --manifest /no/such/file", 2, "read the manifest from /no/such/file"},
+		{"check --manifest=", 2, "read the manifest"},
 		{"nvml-helper", 2, "NODEMARK_NVML_SOCKET"},
 		{"plan", 2, "name a Node"},
 		{"cleanup", 2, "--all"},

@@ -16,14 +16,16 @@ import (
 )
 
 // settings loads the settings of a command that a person runs.
-func (p Process) settings() (config.Config, error) {
-	cfg, warnings, err := config.Load(p.Environ, detect.Clouds())
+func (p Process) settings() (config.Config, error) { return p.settingsIn(p.Environ) }
+
+func (p Process) settingsIn(environ []string) (config.Config, error) {
+	cfg, warnings, err := config.Load(environ, detect.Clouds())
 	p.warn(warnings...)
 	return cfg, badSettings(err)
 }
 
 // serviceSettings loads the settings of a command that runs unattended, and makes its logger.
-// missing returns the fault, if any, in a setting that this command cannot do without.
+// missing returns the error, if any, in a setting that this command cannot do without.
 func (p Process) serviceSettings(missing func(config.Config) error) (config.Config, *slog.Logger, error) {
 	cfg, warnings, err := config.Load(p.Environ, detect.Clouds())
 	if err = errors.Join(missing(cfg), err); err != nil {
@@ -48,15 +50,15 @@ func (p Process) warn(warnings ...string) {
 	}
 }
 
-func badSettings(faults error) error { return listFaults("bad settings", faults) }
+func badSettings(errs error) error { return listErrors("bad settings", errs) }
 
-func badFiles(faults error) error { return listFaults("bad files", faults) }
+func badFiles(errs error) error { return listErrors("bad files", errs) }
 
-func listFaults(heading string, faults error) error {
-	if faults == nil {
+func listErrors(heading string, errs error) error {
+	if errs == nil {
 		return nil
 	}
-	return usageError("%s:\n  %s", heading, strings.ReplaceAll(faults.Error(), "\n", "\n  "))
+	return usageError("%s:\n  %s", heading, strings.ReplaceAll(errs.Error(), "\n", "\n  "))
 }
 
 func detectOptions(cfg config.Config) detect.Options {
