@@ -21,7 +21,7 @@ type Config struct {
 	LogFormat LogFormat `env:"NODEMARK_LOG_FORMAT" envDefault:"json" accepts:"{json} or {text}" doc:"The form of the log, on standard error."`
 
 	HostRoot       string   `env:"NODEMARK_HOST_ROOT" envDefault:"/" group:"Detection" accepts:"a path" doc:"Where the host's {sys}, {proc}, {run} and {etc} are found."`
-	DetectInterval Interval `env:"NODEMARK_DETECT_INTERVAL" envDefault:"60s" accepts:"a duration above 0, such as {90s}, or {off}" doc:"How often the hardware is checked again. A source that failed is retried sooner, even with {off}."`
+	DetectInterval Interval `env:"NODEMARK_DETECT_INTERVAL" envDefault:"60s" accepts:"a duration, such as {90s}; {0} is {off}" doc:"How often the hardware is checked again. A source that failed is retried sooner, even with {off}."`
 	Cloud          Cloud    `env:"NODEMARK_CLOUD" envDefault:"auto" accepts:"{auto}, {off} or the name of a cloud" doc:"Whose metadata service to ask. {auto} goes by DMI."`
 	MetadataURL    BaseURL  `env:"NODEMARK_METADATA_URL" accepts:"{http://HOST[:PORT]} or {https://HOST[:PORT]}" doc:"The metadata service, if it is not at the cloud's usual address."`
 	CloudNotices   bool     `env:"NODEMARK_CLOUD_NOTICES" envDefault:"true" accepts:"{true} or {false}" doc:"Ask the cloud for spot and maintenance notices. On Azure, asking makes a restart from the portal wait for its notice period."`

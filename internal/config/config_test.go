@@ -54,12 +54,13 @@ func TestSpellingMakesNoDifference(t *testing.T) {
 		"METADATA_URL=http://127.0.0.1:1":    "METADATA_URL=HTTP://127.0.0.1:1/",
 		"LABELS=a=1,b=":                      "LABELS= a = 1 ,\n b= ,",
 		"TAINTS=a=1:NoSchedule,a:NoExecute":  "TAINTS=a=1:noschedule, a=:NOEXECUTE,",
-		"STARTUP_TAINTS=a,b":                 "STARTUP_TAINTS=a=true:NoSchedule , b",
+		"STARTUP_TAINTS=a,b":                 "STARTUP_TAINTS=a=true:NoSchedule , b, a:NoExecute",
 		"READINESS_GATES=cloud,gpu":          "READINESS_GATES=Cloud, GPU,",
 		"SKIP_LABELS=nodemark.io/zone":       "SKIP_LABELS=zone",
 		"COMPAT=topology":                    "COMPAT=Topology,",
 		"MAINTENANCE_ACTION=cordon":          "MAINTENANCE_ACTION=Cordon",
 		"MAINTENANCE_SETTLE=0s":              "MAINTENANCE_SETTLE=off",
+		"DETECT_INTERVAL=off":                "DETECT_INTERVAL=0s",
 		"MAINTENANCE_TAINT=off":              "MAINTENANCE_TAINT=OFF,",
 		"ADOPT=example.com/*,example.org/id": "ADOPT=example.com/* ,example.org/id",
 	} {
@@ -79,8 +80,8 @@ func TestOffSwitchesADefaultOff(t *testing.T) {
 	}
 }
 
-func TestEveryFaultIsListedWithItsValueAndWhatIsAccepted(t *testing.T) {
-	faults := map[string]string{
+func TestEveryErrorIsListedWithItsValueAndWhatIsAccepted(t *testing.T) {
+	reasons := map[string]string{
 		"KUBE_API_QPS=NaN":                    "not a positive number",
 		"KUBE_API_BURST=0":                    "not a positive whole number",
 		"HTTP_ADDR=9757":                      "not an address with a port",
@@ -101,7 +102,7 @@ func TestEveryFaultIsListedWithItsValueAndWhatIsAccepted(t *testing.T) {
 		"MAINTENANCE_SETTLE=-1s":              "negative",
 	}
 	var settings []string
-	for setting := range faults {
+	for setting := range reasons {
 		settings = append(settings, setting)
 	}
 	_, _, err := load(settings...)
@@ -113,7 +114,7 @@ func TestEveryFaultIsListedWithItsValueAndWhatIsAccepted(t *testing.T) {
 		name, _, _ := strings.Cut(line, "=")
 		lines[name] = line
 	}
-	for setting, want := range faults {
+	for setting, want := range reasons {
 		name, value, _ := strings.Cut(prefix+setting, "=")
 		if line := lines[name]; !strings.Contains(line, `"`+value+`"`) || !strings.Contains(line, want) || !strings.Contains(line, "accepted: ") {
 			t.Errorf("%s: got %q, want %q in it", setting, line, want)

@@ -16,7 +16,7 @@ const prefix = "NODEMARK_"
 
 // Load reads the settings from environ, whose items have the form NAME=value.
 // clouds are the names that NODEMARK_CLOUD may take. The error lists every
-// fault, one a line. The warnings are good even if there is an error.
+// bad setting, one a line. The warnings are good even if there is an error.
 func Load(environ, clouds []string) (cfg Config, warnings []string, err error) {
 	values := map[string]string{}
 	for _, item := range environ {
@@ -37,16 +37,16 @@ func explain(err error, values map[string]string) []error {
 	if !ok {
 		return []error{err}
 	}
-	faults := slices.Clone(all.Errors)
-	for i, fault := range faults {
-		if parse, ok := errors.AsType[env.ParseError](fault); ok {
+	errs := slices.Clone(all.Errors)
+	for i, cause := range errs {
+		if parse, ok := errors.AsType[env.ParseError](cause); ok {
 			field, _ := reflect.TypeFor[Config]().FieldByName(parse.Name)
 			v := variable(field)
 			reason := strings.ReplaceAll(parse.Err.Error(), "\n", "; ")
-			faults[i] = fmt.Errorf("%s=%q: %s (accepted: %s)", v.Name, values[v.Name], reason, strings.ReplaceAll(v.Accepts, "`", ""))
+			errs[i] = fmt.Errorf("%s=%q: %s (accepted: %s)", v.Name, values[v.Name], reason, strings.ReplaceAll(v.Accepts, "`", ""))
 		}
 	}
-	return faults
+	return errs
 }
 
 func unknownVariables(values map[string]string) []string {

@@ -84,12 +84,12 @@ func list[T any](text string, parse func(string) (T, error)) ([]T, error) {
 		return nil, nil
 	}
 	var values []T
-	var faults []error
+	var errs []error
 	for _, item := range items {
 		value, err := parse(item)
-		values, faults = append(values, value), append(faults, err)
+		values, errs = append(values, value), append(errs, err)
 	}
-	return values, errors.Join(faults...)
+	return values, errors.Join(errs...)
 }
 
 // ParseBool reads true, yes, on or 1, and false, no, off or 0, in any letter case.
@@ -183,11 +183,11 @@ func parseTimeout(text string) (Timeout, error) {
 }
 
 func parseInterval(text string) (Interval, error) {
-	if isOff(text) {
+	d, err := parseDuration(text)
+	if err == nil && d == 0 {
 		const century = 100 * 365 * 24 * time.Hour
-		return Interval(century), nil
+		d = century
 	}
-	d, err := parseTimeout(text)
 	return Interval(d), err
 }
 

@@ -75,7 +75,7 @@ func checkValue(value string) error {
 	return nil
 }
 
-// followsMaintenance reports whether a label is the maintenance's to set, and so no setting's or rule's.
+// followsMaintenance reports whether a label is set by maintenance, so that no setting or rule may set it.
 func followsMaintenance(key string) bool {
 	return key == marks.MaintenanceState || key == marks.ServicingSignal || key == marks.Exclusion
 }
@@ -89,13 +89,20 @@ func checkKey(key string) error {
 
 // parseTaintKeys also takes whole taints, since people copy them from their node group.
 func parseTaintKeys(text string) (TaintKeys, error) {
-	return list(text, func(item string) (string, error) {
+	all, err := list(text, func(item string) (string, error) {
 		if strings.Contains(item, ":") {
 			taint, err := parseTaint(item)
 			return taint.Key, err
 		}
 		return item, checkKey(item)
 	})
+	var keys TaintKeys
+	for _, key := range all {
+		if !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, err
 }
 
 func parseKeys(text string) (Keys, error) {

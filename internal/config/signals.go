@@ -75,17 +75,17 @@ func parseServicingFiles(text string) (ServicingFiles, error) {
 	return files, err
 }
 
-func (c Config) signalFaults() []error {
-	var faults []error
+func (c Config) signalErrors() []error {
+	var errs []error
 	names := append(servicing.Names(c.Signals()), defaultSignals)
 	for _, choice := range c.MaintenanceSignals {
 		if !slices.Contains(names, choice.Name) {
-			faults = append(faults, fmt.Errorf("NODEMARK_MAINTENANCE_SIGNALS has %q, which is no signal; the nearest is %s (accepted: %s, or a name from NODEMARK_SERVICING_FILES)",
+			errs = append(errs, fmt.Errorf("NODEMARK_MAINTENANCE_SIGNALS has %q, which is no signal; the nearest is %s (accepted: %s, or a name from NODEMARK_SERVICING_FILES)",
 				choice.Name, nearest(choice.Name, names, strings.ToLower), strings.Join(names, ", ")))
 		}
 	}
 	if _, starts := c.ActionFor(servicing.Signal{Name: servicing.RebootRequired}); starts && c.MaintenanceMaxNodes == 0 {
-		faults = append(faults, errors.New("NODEMARK_MAINTENANCE_SIGNALS has reboot-required, which a whole fleet raises on the same night: set NODEMARK_MAINTENANCE_MAX_NODES too"))
+		errs = append(errs, errors.New("NODEMARK_MAINTENANCE_SIGNALS has reboot-required, which a whole fleet raises on the same night: set NODEMARK_MAINTENANCE_MAX_NODES too"))
 	}
-	return faults
+	return errs
 }

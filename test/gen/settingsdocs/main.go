@@ -20,7 +20,7 @@ The agent is set up with environment variables. The chart has [a value for each]
 - Lists are comma-separated. Spaces around items, a trailing comma and the letter case of keywords make no difference.
 - An empty variable means its default. ~off~ switches off a setting whose default is not empty.
 - Booleans also take ~yes~, ~on~, ~1~ and ~no~, ~off~, ~0~.
-- A bad setting stops the agent at start with exit code 2, and every fault is listed. ~nodemark check~ does the same without a cluster.
+- A bad setting stops the agent at start with exit code 2, and every error is listed. ~nodemark check~ does the same without a cluster.
 - An unknown ~NODEMARK_*~ variable is a warning that names the nearest real one.
 `
 
