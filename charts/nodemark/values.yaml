@@ -354,19 +354,20 @@ resourceQuota:
   # @schema {enum: [auto, true, false]}
   enabled: auto
 
-# Resources of the agent, the cleanup Job and the test pod.
+# Resources of the agent, the Jobs and the test pod.
 resources:
   requests: {cpu: 5m, memory: 32Mi}
   limits: {memory: 128Mi}
 
 # Which nodes run nodemark.
+# @schema labels
 nodeSelector:
   kubernetes.io/os: linux
 
-# Affinity of the agent, the helper and the test pod.
+# Affinity of the agent, the helper, the check Job and the test pod.
 affinity: {}
 
-# Tolerations of the same pods. To a narrower list the chart adds the startup taints and the taints that nodemark sets.
+# Tolerations of the agent, the helper and the test pod. To a narrower list the chart adds the startup taints and the taints that nodemark sets.
 tolerations:
   - operator: Exists
 
@@ -376,6 +377,7 @@ updateStrategy:
   rollingUpdate: {maxUnavailable: 10%}
 
 # More labels for every pod.
+# @schema labels
 podLabels: {}
 
 # More annotations for every pod.
@@ -395,11 +397,11 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 
-# More environment variables, as in a pod, for every container but the helper's. One that has a value of its own is refused.
+# More environment variables, as in a pod, for every container but the helper's. One that has a value of its own is refused. `GOMAXPROCS` and `GOGC` replace the agent's `1` and `50`. The check Job gets none that has `valueFrom`.
 # @schema {items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}}}}
 extraEnv: []
 
-# More volumes for every pod but the helper's.
+# More volumes for the agent, the cleanup Job and the test pod.
 extraVolumes: []
 
 # Where they are mounted.
@@ -412,6 +414,7 @@ podMonitor:
   enabled: false
 
   # Its labels, for Prometheus to select it by.
+  # @schema labels
   labels: {}
 
   # Time between scrapes. Empty is Prometheus's own.
@@ -431,9 +434,14 @@ alerts:
   enabled: false
 
   # Its labels, for Prometheus to select it by.
+  # @schema labels
   labels: {}
 
-## Uninstalling
+## Installing and uninstalling
+
+# Run `nodemark check` in a Job before each install and upgrade, so that [a bad value](install.md#bad-values) fails Helm and not the agents. Set `check.enabled=false` while no node can run its pod.
+# @schema {additionalProperties: false, properties: {enabled: {type: boolean}}}
+check: {enabled: true}
 
 cleanup:
   # Run `nodemark cleanup --all` in a Job after `helm uninstall`.

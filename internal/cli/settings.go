@@ -32,7 +32,6 @@ func (p Process) serviceSettings(missing func(config.Config) error) (config.Conf
 		p.warn(warnings...)
 		return cfg, nil, badSettings(err)
 	}
-	p.keepSmall()
 	options := &slog.HandlerOptions{Level: slog.Level(cfg.LogLevel)}
 	log := slog.New(slog.NewJSONHandler(p.Stderr, options))
 	if cfg.LogFormat == "text" {

@@ -18,8 +18,6 @@ type condition struct {
 	status corev1.ConditionStatus
 }
 
-const conditionPattern = `:` + keyPattern + `(=(?i:true|false|unknown))?`
-
 func parseCondition(text string) (Gate, error) {
 	kind, status, explicit := strings.Cut(argument(text), "=")
 	c := condition{corev1.NodeConditionType(kind), corev1.ConditionTrue}

@@ -20,8 +20,6 @@ type DaemonSet struct {
 
 func (DaemonSet) target() {}
 
-const daemonSetPattern = `:[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?/` + domainPattern
-
 func parseDaemonSet(text string) (Gate, error) {
 	namespace, name, both := strings.Cut(argument(text), "/")
 	switch {

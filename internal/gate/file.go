@@ -14,8 +14,6 @@ type File struct {
 
 func (File) target() {}
 
-const filePattern = `:/[^[:cntrl:]]+`
-
 func parseFile(text string) (Gate, error) {
 	name := argument(text)
 	switch {

@@ -20,8 +20,6 @@ const GPU = "gpu"
 type kind struct {
 	// syntax shows the form. What comes before the first colon tells the kinds apart.
 	syntax string
-	// pattern is Form.Pattern.
-	pattern string
 	// parse gets the whole text of a gate. It need not set the name.
 	parse func(text string) (Gate, error)
 }
@@ -32,19 +30,19 @@ func kinds() []kind {
 		plain("node-ready", nodeReady),
 		plain("cloud", cloud),
 		plain(GPU, gpu),
-		{"daemonset:NAMESPACE/NAME", daemonSetPattern, parseDaemonSet},
-		{"condition:TYPE[=STATUS]", conditionPattern, parseCondition},
-		{"resource:NAME", resourcePattern, parseResource},
-		{"file:/PATH", filePattern, parseFile},
-		{"tcp://HOST:PORT", tcpPattern, parseTCP},
-		{"http://HOST[:PORT][/PATH][#status=CODE]", httpPattern, parseHTTP},
-		{"https://HOST[:PORT][/PATH][#status=CODE&insecure]", httpsPattern, parseHTTP},
+		{"daemonset:NAMESPACE/NAME", parseDaemonSet},
+		{"condition:TYPE[=STATUS]", parseCondition},
+		{"resource:NAME", parseResource},
+		{"file:/PATH", parseFile},
+		{"tcp://HOST:PORT", parseTCP},
+		{"http://HOST[:PORT][/PATH][#status=CODE]", parseHTTP},
+		{"https://HOST[:PORT][/PATH][#status=CODE&insecure]", parseHTTP},
 	}
 }
 
 // plain is a gate without an argument.
 func plain(name string, check func(Input) Verdict) kind {
-	return kind{name, "", func(text string) (Gate, error) {
+	return kind{name, func(text string) (Gate, error) {
 		if text != name {
 			return Gate{}, errors.New("it takes no argument")
 		}

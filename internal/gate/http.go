@@ -27,13 +27,6 @@ func (h HTTP) Accepts(status int) bool {
 	return slices.Contains(h.statuses, status)
 }
 
-const (
-	urlPattern    = `://` + hostPattern + `(` + portPattern + `)?([/?]([^\s#%[:cntrl:]]|%[[:xdigit:]]{2})*)?`
-	statusPattern = `status=[2-5]\d\d`
-	httpPattern   = urlPattern + `(#` + statusPattern + `(&` + statusPattern + `)*)?`
-	httpsPattern  = urlPattern + `(#(` + statusPattern + `|insecure)(&(` + statusPattern + `|insecure))*)?`
-)
-
 func parseHTTP(text string) (Gate, error) {
 	address, options, _ := strings.Cut(text, "#")
 	u, err := parseURL(address)

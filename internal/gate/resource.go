@@ -10,8 +10,6 @@ import (
 // resource passes when some of it is allocatable.
 type resource corev1.ResourceName
 
-const resourcePattern = `:` + keyPattern
-
 func parseResource(text string) (Gate, error) {
 	name := argument(text)
 	if len(content.IsLabelKey(name)) > 0 {

@@ -15,8 +15,6 @@ type TCP struct {
 
 func (TCP) target() {}
 
-const tcpPattern = `://` + hostPattern + portPattern + `/?`
-
 func parseTCP(text string) (Gate, error) {
 	u, err := parseURL(text)
 	switch {

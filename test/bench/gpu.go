@@ -45,7 +45,7 @@ func gpuNode(ctx context.Context, l *lab) error {
 		return err
 	}
 	settings := append(m.Settings(), bothModes, "NODEMARK_NVML_SOCKET="+filepath.Join(m.Root, "nvml.sock"))
-	helper, err := rig.Start(l.nodemark, "nvml-helper", rig.Environment("", "none", settings...))
+	helper, err := rig.Start(l.nodemark, "nvml-helper", environment("", "none", settings))
 	if err != nil {
 		return err
 	}

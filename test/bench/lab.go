@@ -73,9 +73,14 @@ func (l *lab) newSubject(ctx context.Context) (s *subject, err error) {
 	return s, err
 }
 
+// environment has the variables that the chart gives Go's runtime.
+func environment(kubeconfig, node string, settings []string) []string {
+	return append(rig.Environment(kubeconfig, node, settings...), "GOMAXPROCS=1", "GOGC=50")
+}
+
 // start runs binary for the subject's Node, straight against the API server unless settings say otherwise.
 func (l *lab) start(s *subject, binary string, settings ...string) (err error) {
-	if s.agent, err = rig.StartAgent(binary, rig.Environment(l.cluster.Kubeconfig, s.Name, settings...)); err == nil {
+	if s.agent, err = rig.StartAgent(binary, environment(l.cluster.Kubeconfig, s.Name, settings)); err == nil {
 		l.undo = append(l.undo, s.agent.Kill)
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,6 +55,29 @@ func helm(t *testing.T, kubeconfig, values string, args ...string) (string, erro
 func template(t *testing.T, chart, values string, flags ...string) (string, error) {
 	t.Helper()
 	return helm(t, os.DevNull, values, append([]string{"template", release, chart, "--values=-", "--kube-version=1.34.3"}, flags...)...)
+}
+
+// verdict returns why the chart, or else `nodemark check --manifest`, refuses the values.
+func verdict(t *testing.T, values string) error {
+	t.Helper()
+	rendered, err := template(t, chartDir, values)
+	if err != nil {
+		return err
+	}
+	return check(t, rendered, nil, "check", "--manifest", "-")
+}
+
+// check runs nodemark, and returns what it has to say against its input. Any other failure ends the test.
+func check(t *testing.T, stdin string, environ []string, args ...string) error {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), binary, args...)
+	cmd.Env, cmd.Stdin = slices.Concat(environ, []string{"NODEMARK_CLOUD=off"}), strings.NewReader(stdin)
+	_, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 2 {
+		return errors.New(string(exit.Stderr))
+	}
+	must(t, err)
+	return nil
 }
 
 // manifest holds the rendered objects by Kind/name. Roles and their bindings have their namespace too.

@@ -22,17 +22,14 @@ import (
 
 	"github.com/nodemark/nodemark/internal/fake/fakehost"
 	"github.com/nodemark/nodemark/internal/marks"
-	"github.com/nodemark/nodemark/test/internal/cluster"
 )
 
 // kubelet runs a pod's container as a process, with the pod's arguments, environment and token.
-type kubelet struct{ binary, hostRoot, rulesDir string }
+type kubelet struct{ hostRoot, rulesDir string }
 
 func newKubelet(t *testing.T) kubelet {
 	t.Helper()
-	binary, err := cluster.BuildNodemark(t.Context(), t.TempDir())
-	must(t, err)
-	k := kubelet{binary, t.TempDir(), t.TempDir()}
+	k := kubelet{t.TempDir(), t.TempDir()}
 	must(t, fakehost.CloudT4().Write(k.hostRoot))
 	k.syncRules(t, render(t, ""))
 	return k
@@ -63,7 +60,7 @@ func (k kubelet) command(t *testing.T, pod corev1.PodSpec, config *rest.Config) 
 	if env["NODEMARK_RULES_FILE"] != "" {
 		env["NODEMARK_RULES_FILE"] = filepath.Join(k.rulesDir, "..data", "rules.yaml")
 	}
-	cmd := exec.CommandContext(t.Context(), k.binary, pod.Containers[0].Args...)
+	cmd := exec.CommandContext(t.Context(), binary, pod.Containers[0].Args...)
 	cmd.Env = environ(env)
 	return cmd
 }

@@ -26,6 +26,7 @@ func (m manifest) pods(t *testing.T) map[string]corev1.PodTemplateSpec {
 	return map[string]corev1.PodTemplateSpec{
 		"agent":       decode[appsv1.DaemonSet](t, m, "DaemonSet/nodemark").Spec.Template,
 		"nvml-helper": decode[appsv1.DaemonSet](t, m, "DaemonSet/nodemark-nvml").Spec.Template,
+		"check":       decode[batchv1.Job](t, m, "Job/nodemark-check").Spec.Template,
 		"cleanup":     decode[batchv1.Job](t, m, "Job/nodemark-cleanup").Spec.Template,
 		"test":        {ObjectMeta: test.ObjectMeta, Spec: test.Spec},
 	}
@@ -110,6 +111,7 @@ func TestPodsMountOnlyWhatTheyRead(t *testing.T) {
 		}
 		equal(t, "agent", hostMounts(pods["agent"].Spec), agent)
 		equal(t, "test", hostMounts(pods["test"].Spec), agent)
+		equal(t, "check", hostMounts(pods["check"].Spec), nil)
 		equal(t, "cleanup", hostMounts(pods["cleanup"].Spec), nil)
 		equal(t, "helper", hostMounts(pods["nvml-helper"].Spec), []string{
 			root + " at /host, HostToContainer", "/dev at /dev, writable", "/run/nodemark at /run/nodemark, writable",
@@ -167,11 +169,11 @@ func TestOnlyTheAgentGetsTheMirrorsCredential(t *testing.T) {
 			}
 		}
 		path, want := variables(t, pod.Spec)["NODEMARK_MIRROR_KUBECONFIG"], []string(nil)
-		if name == "agent" || path != "" {
+		if name == "agent" {
 			want = []string{"tenant/config at " + path}
 		}
 		equal(t, name, secrets, want)
-		equal(t, name+" mirrors", path != "", name == "agent")
+		equal(t, name+" mirrors", path != "", name == "agent" || name == "check") // the check reads only the path
 	}
 }
 
@@ -187,6 +189,21 @@ func TestTheHelperHasTheAgentsNVMLSettings(t *testing.T) {
 	for _, name := range []string{"NODEMARK_HOST_ROOT", "NODEMARK_NVML_LIBRARY", "NODEMARK_NVML_TIMEOUT", "NODEMARK_NVML_SOCKET"} {
 		equal(t, name, helper[name], agent[name])
 	}
+}
+
+func TestGosRuntimeIsKeptSmallUnlessTheUserSaysOtherwise(t *testing.T) {
+	t.Parallel()
+	runtime := func(pod corev1.PodSpec) (set []string) {
+		for _, v := range pod.Containers[0].Env {
+			if strings.HasPrefix(v.Name, "GO") {
+				set = append(set, v.Name+"="+v.Value)
+			}
+		}
+		return set
+	}
+	m := render(t, `extraEnv: [{name: GOGC, value: "200"}]`)
+	equal(t, "agent", runtime(m.agent(t)), []string{"GOMAXPROCS=1", "GOGC=200"})
+	equal(t, "helper", runtime(m.helper(t)), []string{"GOGC=50", "GOMAXPROCS=1"})
 }
 
 func TestPodsStartOnANodeWithNothingYet(t *testing.T) {
@@ -207,7 +224,7 @@ rules: [{name: a, taints: {example.com/ruled: NoExecute}, startupTaints: {exampl
 		if !tolerates(pod.Spec, "any", corev1.TaintEffectNoSchedule) || !tolerates(pod.Spec, corev1.TaintNodeNotReady, corev1.TaintEffectNoExecute) {
 			t.Errorf("%s does not tolerate a new node", name)
 		}
-		// The Job alone must keep off a dead node: any node will do for it.
+		// The cleanup Job alone must keep off a dead node: any node will do for it.
 		equal(t, name+" on a dead node", tolerates(pod.Spec, corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute), name != "cleanup")
 	}
 	for name, pod := range render(t, values+"tolerations: [{key: mine, operator: Exists}]").pods(t) {
@@ -255,7 +272,8 @@ cleanup: {purge: true}`)
 		c := pod.Spec.Containers[0]
 		equal(t, name, []string{c.Image, string(c.ImagePullPolicy), pod.Spec.ImagePullSecrets[0].Name, pod.Labels["version"], pod.Annotations["note"]},
 			[]string{"registry.example.com:5000/nodemark:1.10@sha256:" + strings.Repeat("a", 64), "Never", "pull", "1.10", `say "$(x)"`})
-		equal(t, name+" has the extras", variables(t, pod.Spec)["HTTPS_PROXY"] == "proxy" && slices.Contains(hostMounts(pod.Spec), "/more at /more"), name != "nvml-helper")
+		equal(t, name+" has the variable", variables(t, pod.Spec)["HTTPS_PROXY"] == "proxy", name != "nvml-helper")
+		equal(t, name+" has the volume", slices.Contains(hostMounts(pod.Spec), "/more at /more"), name != "nvml-helper" && name != "check")
 	}
 	agent := decode[appsv1.DaemonSet](t, m, "DaemonSet/nodemark").Spec
 	equal(t, "strategy", agent.UpdateStrategy, appsv1.DaemonSetUpdateStrategy{Type: appsv1.OnDeleteDaemonSetStrategyType})
@@ -309,7 +327,7 @@ func TestOptionalObjectsFollowTheValuesAndTheCluster(t *testing.T) {
 		{"dryRun: true", "", []string{policy}},
 	} {
 		kinds := map[string]bool{}
-		for id := range render(t, c.values, strings.Fields(c.flags)...) {
+		for id := range render(t, c.values, strings.Fields(c.flags+" --set=check.enabled=false")...) {
 			if kind, _, _ := strings.Cut(id, "/"); kind == policy || kind == quota || kind == job || kind == "PodMonitor" {
 				kinds[kind] = true
 			}

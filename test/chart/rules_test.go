@@ -58,27 +58,29 @@ func TestBadRulesAreRefusedByName(t *testing.T) {
 		`{name: a, selector: null, labels: {a: b}}`: "selector",
 		`{name: a, startupTaints: {a: node-ready}}`: "startupTaints",
 		`{name: a}`:                                 "rules[1]: the rule does nothing",
-		`{name: first, labels: {a: b}}`:             `rules[1].name: "first" is already the name of rules[0]`,
+		`{name: first, labels: {a: b}}`:             `rules[1].name: "first" is already the name of the rule on line`,
 		`{name: a, labels: {a: 1.10}}`:              "rules[1].labels.a: YAML read this as 1.1",
 		`{name: a, labels: {a: no}}`:                "rules[1].labels.a: YAML read this as false",
-		`{name: a, labels: {a: "b c"}}`:             `rules[1].labels.a: "b c" is not a valid value`,
-		`{name: a, labels: {"a b": null}}`:          `rules[1].labels: "a b" is not a valid key`,
+		`{name: a, labels: {a: "b c"}}`:             `rules[1].labels.a: "b c" may have only letters`,
+		`{name: a, labels: {"a b": null}}`:          `rules[1].labels.a b: "a b" is not a valid key`,
 		`{name: a, taints: {a: Never}}`:             `rules[1].taints.a: "a:Never" is not a taint`,
-		`{name: a, nodes: [gpu-*], labels: {}}`:     `rules[1].nodes: "gpu-*" is not the name of a Node`,
+		`{name: a, nodes: [gpu-*], labels: {}}`:     `rules[1].nodes[0]: "gpu-*" is not the name of a Node`,
 		`{name: a, selector: "a in b", labels: {}}`: `rules[1].selector: "a in b" is not a label selector`,
-		`{name: a, selector: "", labels: {}}`:       `rules[1].selector: "" is not a label selector`,
-		`{name: a, startupTaints: {a: [ready]}}`:    `rules[1].startupTaints.a: "ready" is not one of`,
-		`{name: a, startupTaints: {a: [gpu]}}`:      "rules[1].startupTaints.a has gpu",
-		`{name: a, startupTaints: {fixed: []}}`:     "rules[1].startupTaints and taints.fixed both have the taint fixed",
-		`{name: a, taints: {wait: NoSchedule}}`:     "rules[1].taints and rules[0].startupTaints both have the taint wait",
-		`{name: a, taints: {fault: null}}`:          "rules[1].taints and gpu.faultTaint both have",
+		`{name: a, selector: "", labels: {}}`:       `rules[1].selector: is empty`,
+		`{name: a, startupTaints: {a: [ready]}}`:    `rules[1].startupTaints.a[0]: "ready" is not a gate`,
+		`{name: a, startupTaints: {a: [gpu]}}`:      `rules[1].startupTaints.a[0]: the gate gpu cannot pass`,
+		`{name: a, startupTaints: {fixed: []}}`:     `rules[1].startupTaints.fixed: NODEMARK_TAINTS or NODEMARK_GPU_TAINT sets this taint`,
+		`{name: a, taints: {wait: NoSchedule}}`:     `rules[1].taints.wait: the key is under both taints and startupTaints`,
+		`{name: a, taints: {fault: null}}`:          `rules[1].taints.fault: this is the key of NODEMARK_GPU_FAULT_TAINT`,
 
 		`{name: a, selector: "!nodemark.io/maintenance-state", labels: {}}`: "rules[1].selector: selectors do not see nodemark.io/maintenance-state",
-		`{name: a, selector: "a,nodemark.io/gpu.tpye=t4", labels: {}}`:      "nodemark.io/gpu.tpye is not a detected label; did you mean nodemark.io/gpu.type?",
-		`{name: a, taints: {nodemark.io/not-ready: NoSchedule}}`:            "rules[1].taints and startupTaints both have",
-		`{name: a, labels: {nodemark.io/servicing-signal: null}}`:           "rules[1].labels has nodemark.io/servicing-signal",
+		`{name: a, selector: "a,nodemark.io/gpu.tpye=t4", labels: {}}`:      `nodemark.io/gpu.tpye is not a detected label; the nearest is nodemark.io/gpu.type`,
+		`{name: a, taints: {nodemark.io/not-ready: NoSchedule}}`:            `rules[1].taints.nodemark.io/not-ready: NODEMARK_STARTUP_TAINTS removes this taint`,
+		`{name: a, labels: {nodemark.io/servicing-signal: null}}`:           `rules[1].labels.nodemark.io/servicing-signal: this label follows maintenance`,
+
+		"{name: a, labels: {}, selector: " + strings.Repeat("k", 64) + "}": "no more than 63",
 	} {
-		_, err := template(t, chartDir, settings+"rules: [{name: first, startupTaints: {wait: []}}, "+rule+"]}")
+		err := verdict(t, settings+"rules: [{name: first, startupTaints: {wait: []}}, "+rule+"]}")
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: want %q, got: %v", rule, want, err)
 		}

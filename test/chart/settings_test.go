@@ -17,7 +17,6 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
-	"github.com/nodemark/nodemark/internal/servicing"
 )
 
 // load returns what the agent's own parsers make of the manifest, which they must accept without a warning.
@@ -67,6 +66,7 @@ func TestDefaultsAreTheAgents(t *testing.T) {
 			want[v.Name] = v.Default
 		}
 	}
+	want["GOMAXPROCS"], want["GOGC"] = "1", "50"
 	want["NODEMARK_HOST_ROOT"] = "/host"
 	want["NODEMARK_RULES_FILE"] = "/etc/nodemark/rules/rules.yaml"
 	want["NODEMARK_NVML_SOCKET"] = "/run/nodemark/nvml.sock"
@@ -112,12 +112,14 @@ kubeAPI: {host: "::1", port: 6443, qps: 0.5, burst: 10000000}
 httpAddr: 127.0.0.1:9000
 log: {level: debug, format: text}`))
 	want := map[string]string{
+		"GOMAXPROCS":                       "1",
+		"GOGC":                             "50",
 		"KUBERNETES_SERVICE_HOST":          "::1",
 		"KUBERNETES_SERVICE_PORT":          "6443",
 		"NODEMARK_LABELS":                  "big=12345678901234567890,empty=,example.com/version=1.10,flag=true",
 		"NODEMARK_TAINTS":                  "example.com/costly:PreferNoSchedule,example.com/training=true:NoSchedule",
 		"NODEMARK_GPU_TAINT":               "nvidia.com/gpu=present:NoSchedule",
-		"NODEMARK_SKIP_LABELS":             "nodemark.io/zone,nodemark.io/region,nodemark.io/instance-type,nodemark.io/instance-family,nodemark.io/instance-size,nvidia.com/*,feature.node.kubernetes.io/memory-numa",
+		"NODEMARK_SKIP_LABELS":             "nodemark.io/zone,nodemark.io/region,nodemark.io/instance-*,nvidia.com/*,feature.node.kubernetes.io/memory-numa",
 		"NODEMARK_ADOPT":                   "example.com/*,flag",
 		"NODEMARK_COMPAT":                  "topology,nfd,gfd,autoscaler",
 		"NODEMARK_GPU_FAULT_TAINT":         "example.com/fault:NoSchedule",
@@ -125,7 +127,7 @@ log: {level: debug, format: text}`))
 		"NODEMARK_RULES_FILE":              "/etc/nodemark/rules/rules.yaml",
 		"NODEMARK_FEATURES_DIR":            "/etc/nodemark/features",
 		"NODEMARK_DRY_RUN":                 "true",
-		"NODEMARK_STARTUP_TAINTS":          "example.com/wait,example.com/copied",
+		"NODEMARK_STARTUP_TAINTS":          "example.com/wait,example.com/copied=true:NoExecute",
 		"NODEMARK_READINESS_GATES":         "cloud,gpu,file:/run/$(A)",
 		"NODEMARK_READINESS_MODE":          "continuous",
 		"NODEMARK_READINESS_GRACE":         "1m",
@@ -185,16 +187,6 @@ func TestTheChartKnowsTheAgentsWords(t *testing.T) {
 	want := append(marks.DetectedLabels(), marks.MaintenanceState, marks.ServicingSignal, marks.Exclusion)
 	slices.Sort(want)
 	equal(t, "the policy's labels", settable(t, render(t, "")), want)
-
-	signals, defaults := servicing.Signals(nil), []string{"default:drain"}
-	settings(t, render(t, "maintenance: {maxNodes: 1, signals: ["+strings.Join(servicing.Names(signals), ",")+"]}"))
-	for _, signal := range signals {
-		if signal.Default {
-			defaults = append(defaults, "-"+signal.Name)
-		}
-	}
-	// The chart would refuse this drain if it took one more signal for a default.
-	settings(t, render(t, "maintenance: {signals: '"+strings.Join(defaults, ",")+"'}"))
 }
 
 func TestTheAutoscalerMovesTheMaintenanceTaintUnlessItIsGiven(t *testing.T) {
@@ -212,8 +204,7 @@ func TestTheAutoscalerMovesTheMaintenanceTaintUnlessItIsGiven(t *testing.T) {
 	}
 }
 
-// A value that only the agent refused would stop it on every node.
-func TestTheChartAndTheAgentRefuseTheSameTexts(t *testing.T) {
+func TestGatesSignalsAndWindowsReachTheCheck(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		value, variable string
@@ -227,7 +218,7 @@ func TestTheChartAndTheAgentRefuseTheSameTexts(t *testing.T) {
 			"tcp://a", "tcp://a:65536", "tcp://::1:80", "http://a#insecure", "http://a#status=100", "http://me:secret@a", "http://a/%zz", "udp://a:1",
 		}},
 		{"maintenance.signals", "NODEMARK_MAINTENANCE_SIGNALS",
-			[]string{"Default:Cordon, -updater, gpu-fault", "reboot-required, -reboot-required"},
+			[]string{"Default:Cordon, -updater, gpu-fault", "reboot-required, -reboot-required", "updater:drain, -updater"},
 			[]string{"preemptions", "-updater:taint", "updater:evict", "default, off", "reboot-required, -reboot-required, reboot-required"},
 		},
 		{"maintenance.window", "NODEMARK_MAINTENANCE_WINDOW",
@@ -237,10 +228,10 @@ func TestTheChartAndTheAgentRefuseTheSameTexts(t *testing.T) {
 	} {
 		group, key, _ := strings.Cut(c.value, ".")
 		for _, text := range slices.Concat(c.good, c.bad) {
-			_, _, agent := config.Load([]string{c.variable + "=" + text}, nil)
-			_, chart := template(t, chartDir, fmt.Sprintf("%s: {%s: %q}", group, key, text))
-			if good := slices.Contains(c.good, text); (agent == nil) != good || (chart == nil) != good || !good && !strings.Contains(chart.Error(), c.value) {
-				t.Errorf("%s %q: the agent says %v, and the chart %v", c.value, text, agent, chart)
+			err := verdict(t, fmt.Sprintf("%s: {%s: %q}", group, key, text))
+			named := err != nil && (strings.Contains(err.Error(), c.variable) || strings.Contains(err.Error(), c.value))
+			if good := slices.Contains(c.good, text); good && err != nil || !good && !named {
+				t.Errorf("%s %q: got %v", c.value, text, err)
 			}
 		}
 	}
@@ -278,7 +269,7 @@ func TestEmptySwitchesADefaultOff(t *testing.T) {
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	t.Parallel()
-	// Helm's versions word a fault against the schema differently, so those cases ask only for the key.
+	// Helm's versions word an error against the schema differently, so those cases ask only for the key.
 	for values, want := range map[string]string{
 		`lables: {}`:                       "lables",
 		`maintenance: {excludeLb: true}`:   "excludeLb",
@@ -304,50 +295,54 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		`labels: {a: 1.10}`:                             "labels.a: YAML read this as 1.1, not as text",
 		`labels: {a: 12345678901234567890}`:             "labels.a: YAML read this as",
 		`labels: {a: no}`:                               "labels.a: YAML read this as false",
-		`labels: {a: "x,b=y"}`:                          `labels.a: "x,b=y" is not a valid value`,
-		`labels: {a: "$(NODE_NAME)"}`:                   `labels.a: "$(NODE_NAME)" is not a valid value`,
-		`labels: {a: '"x"'}`:                            `labels.a: "\"x\"" is not a valid value`,
-		`labels: {a: "x\n"}`:                            `labels.a: "x\n" is not a valid value`,
-		`labels: {"a b": x}`:                            `labels: "a b" is not a valid key`,
+		`labels: {a: "x,b=y"}`:                          `labels.a: "x,b=y" may have only letters`,
+		`labels: {a: "$(NODE_NAME)"}`:                   `labels.a: "$(NODE_NAME)" may have only letters`,
+		`labels: {a: '"x"'}`:                            `labels.a: "\"x\"" may have only letters`,
+		`labels: {a: "x\n"}`:                            `labels.a: "x\n" may have only letters`,
+		`labels: {"a b": x}`:                            `labels: "a b" may have only letters`,
 		`podLabels: {a: 1.10}`:                          "podLabels.a: YAML read",
 		`podAnnotations: {a: true}`:                     "podAnnotations.a: YAML read",
+		`podLabels: {"a b": c}`:                         "a b",
+		`nodeSelector: {pool: "b c"}`:                   "pool",
+		`check: {enable: false}`:                        "enable",
+		`httpAddr: "192.0.2.1:9757"`:                    "is not an address that every node has",
 		`nodeSelector: {a: 1}`:                          "nodeSelector.a: YAML read",
 		`taints: {a: x}`:                                `taints.a: "a:x" is not a taint`,
-		`taints: {a: "x,y:NoSchedule"}`:                 `taints.a: "x,y" is not a valid value`,
-		`taints: {a=b: NoSchedule}`:                     `taints: "a=b" is not a valid key`,
+		`taints: {a: "x,y:NoSchedule"}`:                 `taints.a: "x,y" may have only letters`,
+		`taints: {a=b: NoSchedule}`:                     `taints: "a=b" may have only letters`,
 		`gpu: {taint: nvidia.com/gpu}`:                  `gpu.taint: "nvidia.com/gpu" is not a taint`,
-		`maintenance: {taint: ":NoSchedule"}`:           `maintenance.taint: "" is not a valid key`,
-		`startupTaints: [example.com/*]`:                `startupTaints: "example.com/*" is not a valid key`,
-		`readiness: {gates: [ready]}`:                   `readiness.gates: "ready" is not one of node-ready`,
-		`compat: [nfs]`:                                 `compat: "nfs" is not one of autoscaler, gfd, nfd, topology`,
+		`maintenance: {taint: ":NoSchedule"}`:           `NODEMARK_MAINTENANCE_TAINT=":NoSchedule": "" is not a valid key`,
+		`startupTaints: [example.com/*]`:                `startupTaints: "example.com/*" may have only letters`,
+		`readiness: {gates: [ready]}`:                   `NODEMARK_READINESS_GATES="ready": "ready" is not a gate; the gates are node-ready`,
+		`compat: [nfs]`:                                 `NODEMARK_COMPAT="nfs": "nfs" is not known (accepted: a list of topology`,
 		`skipLabels: [example.com/a]`:                   `skipLabels: "example.com/a" is not one of`,
-		`skipLabels: [nvidia.com/cuda.*]`:               `skipLabels: "nvidia.com/cuda.*" is not a valid key`,
+		`skipLabels: [nvidia.com/cuda.*]`:               `NODEMARK_SKIP_LABELS="nvidia.com/cuda.*": "nvidia.com/cuda.*" is not a valid key`,
 		`skipHostPaths: [/sys]`:                         `skipHostPaths: "/sys" is not one of /run`,
-		`drain: {allow: [all]}`:                         `drain.allow: "all" is not one of emptydir`,
-		`mirror: {taints: ["*"]}`:                       `mirror.taints: "*" is not a valid key`,
-		`maintenance: {groupLabel: "a b"}`:              `maintenance.groupLabel: "a b" is not a valid key`,
+		`drain: {allow: [all]}`:                         `NODEMARK_DRAIN_ALLOW="all": "all" is not known (accepted: a list of emptydir`,
+		`mirror: {taints: ["*"]}`:                       `NODEMARK_MIRROR_TAINTS="*": "*" is not a valid key`,
+		`maintenance: {groupLabel: "a b"}`:              `NODEMARK_MAINTENANCE_GROUP_LABEL="a b": "a b" is not a valid key`,
 		`maintenance: {servicingFiles: {a: b}}`:         `maintenance.servicingFiles.a: "b" is not an absolute path`,
 		`maintenance: {servicingFiles: {a: "/a,b"}}`:    `maintenance.servicingFiles.a: "/a,b" is not an absolute path`,
 		`maintenance: {servicingFiles: {cordon: /a/b}}`: `the name "cordon" is taken`,
-		`skipLabels: [zones]`:                           `skipLabels: "zones" is not one of`,
+		`skipLabels: [zones]`:                           `"nodemark.io/zones" is not a detected label; the nearest is nodemark.io/zone`,
 		`admissionPolicy: {extraKeys: ["*"]}`:           `admissionPolicy.extraKeys: "*" is not a valid key`,
 		`admissionPolicy: {retiredKeys: ["a'b"]}`:       `admissionPolicy.retiredKeys: "a'b" is not a valid key`,
-		`detectInterval: 1d`:                            `detectInterval: "1d" is not a duration`,
-		`nvml: {timeout: 0s}`:                           "nvml.timeout: a probe needs a deadline",
+		`detectInterval: 1d`:                            `NODEMARK_DETECT_INTERVAL="1d": not a number with a unit`,
+		`nvml: {timeout: 0s}`:                           `NODEMARK_NVML_TIMEOUT="0s": not above 0`,
 		`httpAddr: "9757"`:                              `httpAddr: "9757" is not an address`,
-		`httpAddr: ":70000"`:                            `httpAddr: ":70000" is not an address`,
+		`httpAddr: ":70000"`:                            `NODEMARK_HTTP_ADDR=":70000": "70000" is not a port number`,
 
-		`{readiness: {gates: [gpu]}, nvml: {enabled: false}}`:              "readiness.gates has gpu",
+		`{readiness: {gates: [gpu]}, nvml: {enabled: false}}`:              `NODEMARK_READINESS_GATES has gpu`,
 		`skipLabels: ["gpu.*"]`:                                            "skipLabels has nodemark.io/gpu.vendor",
-		`labels: {nodemark.io/maintenance-state: excluded}`:                "labels has nodemark.io/maintenance-state",
-		`taints: {nodemark.io/not-ready: NoExecute}`:                       "which startupTaints removes",
-		`gpu: {taint: "nodemark.io/maintenance:NoSchedule"}`:               "gpu.taint and maintenance.taint both set",
-		`labels: {nodemark.io/servicing-signal: a}`:                        "labels has nodemark.io/servicing-signal",
-		`gpu: {taint: "a:NoSchedule", faultTaint: "a:NoSchedule"}`:         "gpu.taint and gpu.faultTaint both set",
+		`labels: {nodemark.io/maintenance-state: excluded}`:                `NODEMARK_LABELS sets nodemark.io/maintenance-state`,
+		`taints: {nodemark.io/not-ready: NoExecute}`:                       `which NODEMARK_STARTUP_TAINTS removes`,
+		`gpu: {taint: "nodemark.io/maintenance:NoSchedule"}`:               `NODEMARK_GPU_TAINT and NODEMARK_MAINTENANCE_TAINT both set`,
+		`labels: {nodemark.io/servicing-signal: a}`:                        `NODEMARK_LABELS sets nodemark.io/servicing-signal`,
+		`gpu: {taint: "a:NoSchedule", faultTaint: "a:NoSchedule"}`:         `NODEMARK_GPU_TAINT and NODEMARK_GPU_FAULT_TAINT both set`,
 		`{compat: [gfd], nvml: {enabled: false}}`:                          "compat has gfd",
 		`maintenance: {action: drain}`:                                     "maintenance.action has drain, which needs the right to evict",
 		`maintenance: {signals: ["default:drain"]}`:                        "maintenance.signals has drain, which needs the right to evict",
-		`mirror: {labels: [a]}`:                                            "need mirror.secretName",
+		`mirror: {labels: [a]}`:                                            `need NODEMARK_MIRROR_KUBECONFIG`,
 		`{skipHostPaths: [/run], maintenance: {signals: [shutdown]}}`:      "has shutdown, which is read from /run",
 		`{skipHostPaths: [/run], readiness: {gates: ["file:/var/run/a"]}}`: "but skipHostPaths has /run",
 		`maintenance: {servicingFiles: {a: /ready}}`:                       "mounts neither / nor a folder of /proc",
@@ -362,7 +357,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		`extraEnv: [{name: NODEMARK_LABELS, value: a=b}]`:                  "extraEnv has NODEMARK_LABELS",
 		`podLabels: {app.kubernetes.io/component: something-new}`:          "podLabels has app.kubernetes.io/component",
 	} {
-		if _, err := template(t, chartDir, values); err == nil || !strings.Contains(err.Error(), want) {
+		if err := verdict(t, values); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: want %q, got: %v", values, want, err)
 		}
 	}

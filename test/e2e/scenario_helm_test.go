@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,15 +38,33 @@ func (s *scenario) upgrade(values string) {
 }
 
 // deploy runs `helm install` or `helm upgrade` on the packaged chart, as a
-// user would, and waits for nothing.
+// user would, and waits only for the check Job.
 func (s *scenario) deploy(verb, values string) {
+	s.Helper()
+	s.helm(verb, s.pack(values)...)
+}
+
+// deployRefused is deploy for values that Helm has to fail on. It returns what Helm printed.
+func (s *scenario) deployRefused(verb, values string) string {
+	s.Helper()
+	cmd := exec.Command("helm", s.helmArgs(verb, s.pack(values)...)...)
+	cmd.Dir = s.workDir
+	out, err := cmd.CombinedOutput()
+	if err == nil {
+		s.Fatalf("%s succeeded:\n%s", cmd, out)
+	}
+	return string(out)
+}
+
+// pack writes the chart and the values to the working folder, and returns Helm's arguments for them.
+func (s *scenario) pack(values string) []string {
 	s.Helper()
 	root, err := cluster.Root()
 	s.must(err)
 	s.run("helm", "package", filepath.Join(root, "charts", "nodemark"), "--version", "0.0.1")
 	s.must(os.WriteFile(filepath.Join(s.workDir, "base.yaml"), []byte(baseValues), 0o600))
 	s.must(os.WriteFile(filepath.Join(s.workDir, "values.yaml"), []byte(values), 0o600))
-	s.helm(verb, "nodemark-0.0.1.tgz", "--values", "base.yaml", "--values", "values.yaml")
+	return []string{"nodemark-0.0.1.tgz", "--values", "base.yaml", "--values", "values.yaml"}
 }
 
 // uninstall returns the log of the cleanup Job.
@@ -62,5 +81,9 @@ func (s *scenario) uninstall() string {
 
 func (s *scenario) helm(verb string, args ...string) string {
 	s.Helper()
-	return s.run("helm", append([]string{verb, release, "--namespace", s.namespace, "--timeout", patience.String()}, args...)...)
+	return s.run("helm", s.helmArgs(verb, args...)...)
+}
+
+func (s *scenario) helmArgs(verb string, args ...string) []string {
+	return append([]string{verb, release, "--namespace", s.namespace, "--timeout", patience.String()}, args...)
 }

@@ -16,6 +16,7 @@ import (
 const (
 	agentPods   = "app.kubernetes.io/component=agent"
 	helperPods  = "app.kubernetes.io/component=nvml-helper"
+	checkPods   = "app.kubernetes.io/component=check"
 	cleanupPods = "app.kubernetes.io/component=cleanup"
 )
 

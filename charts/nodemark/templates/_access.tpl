@@ -1,23 +1,4 @@
-{{/*
-Roles and admission policies are each made for a subject:
-(dict "root" $ "component" COMPONENT "account" SERVICE_ACCOUNT "annotations" MAP).
-*/}}
-
-{{/* Takes (list SUBJECT NAME NAMESPACE). */}}
-{{- define "nodemark.access.metadata" -}}
-{{- $subject := first . -}}
-metadata:
-  name: {{ index . 1 | quote }}
-  {{- with last . }}
-  namespace: {{ quote . }}
-  {{- end }}
-  labels:
-    {{- include "nodemark.labels" (list $subject.root $subject.component) | nindent 4 }}
-  {{- with $subject.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
-{{- end }}
+{{/* Roles and admission policies are each made for a subject: what nodemark.metadata takes as the owner, with an "account". */}}
 
 {{/* A binding, and then its role up to the rules, which the caller adds. Takes (list SUBJECT NAME NAMESPACE); no namespace is the cluster. */}}
 {{- define "nodemark.role" -}}
@@ -26,14 +7,14 @@ metadata:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
-{{ include "nodemark.access.metadata" . }}
+{{ include "nodemark.metadata" . }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ index . 1 | quote }}}
 subjects:
   - {kind: ServiceAccount, name: {{ quote $subject.account }}, namespace: {{ quote $subject.root.Release.Namespace }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
-{{ include "nodemark.access.metadata" . }}
+{{ include "nodemark.metadata" . }}
 {{- end }}
 
 {{/*
@@ -45,7 +26,7 @@ A "binding" in the subject adds to the binding's spec.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
-{{ include "nodemark.access.metadata" (append . "") }}
+{{ include "nodemark.metadata" (append . "") }}
 spec:
   policyName: {{ last . | quote }}
   validationActions: [Deny]
@@ -55,7 +36,7 @@ spec:
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
-{{ include "nodemark.access.metadata" (append . "") }}
+{{ include "nodemark.metadata" (append . "") }}
 spec:
   failurePolicy: Fail
   matchConditions:

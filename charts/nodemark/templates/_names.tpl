@@ -43,3 +43,22 @@ app.kubernetes.io/version: {{ $.Chart.AppVersion | replace "+" "_" | quote }}
 app.kubernetes.io/managed-by: {{ $.Release.Service | quote }}
 helm.sh/chart: {{ printf "nodemark-%s" $.Chart.Version | replace "+" "_" | trunc 63 | trimAll "-._" | quote }}
 {{- end }}
+
+{{/*
+An object's metadata. Takes (list OWNER NAME NAMESPACE), where no namespace is the cluster.
+The owner is (dict "root" $ "component" COMPONENT), and may have "labels" and "annotations".
+*/}}
+{{- define "nodemark.metadata" -}}
+{{- $owner := first . -}}
+metadata:
+  name: {{ index . 1 | quote }}
+  {{- with last . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- mergeOverwrite (include "nodemark.labels" (list $owner.root $owner.component) | fromYaml) ($owner.labels | default dict) | toYaml | nindent 4 }}
+  {{- with $owner.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}

@@ -2,10 +2,10 @@
 {{- define "nodemark.pod.metadata" -}}
 {{- $ := first . }}
 {{- $labels := include "nodemark.labels" (initial .) | fromYaml }}
-{{- $extra := include "nodemark.parse.labels" (list "podLabels" $.Values.podLabels) | fromJson -}}
+{{- $extra := include "nodemark.strings" (list "podLabels" $.Values.podLabels) | fromJson -}}
 labels:
   {{- mergeOverwrite $labels $extra | toYaml | nindent 2 }}
-{{- with merge (last .) (include "nodemark.parse.strings" (list "podAnnotations" $.Values.podAnnotations) | fromJson) }}
+{{- with merge (last .) (include "nodemark.strings" (list "podAnnotations" $.Values.podAnnotations) | fromJson) }}
 annotations:
   {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -22,7 +22,7 @@ enableServiceLinks: false
 imagePullSecrets:
   {{- toYaml . | nindent 2 }}
 {{- end }}
-{{- with merge (last .) (include "nodemark.parse.labels" (list "nodeSelector" $v.nodeSelector) | fromJson) }}
+{{- with merge (last .) (include "nodemark.strings" (list "nodeSelector" $v.nodeSelector) | fromJson) }}
 nodeSelector:
   {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -36,18 +36,22 @@ a pod that a taint keeps off its node cannot take that taint off.
 {{- $s := include "nodemark.settings" (first .) | fromJson }}
 {{- $tolerations := last . | default list }}
 {{- if not (has (dict "operator" "Exists") $tolerations) }}
-  {{- $keys := concat $s.startupTaints $s.rules.startupTaints }}
-  {{- range concat $s.allTaints $s.rules.taints }}{{ $keys = append $keys .key }}{{ end }}
-  {{- range uniq $keys }}{{ $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}{{ end }}
+  {{- $own := dict }}
+  {{- range concat $s.startupTaints $s.ruleStartupTaints }}{{ $_ := set $own . true }}{{ end }}
+  {{- range $s.taints }}{{ $_ := set $own .key true }}{{ end }}
+  {{- range $key, $_ := $own }}
+    {{- $toleration := dict "key" $key "operator" "Exists" }}
+    {{- if not (has $toleration (last $ | default list)) }}{{ $tolerations = append $tolerations $toleration }}{{ end }}
+  {{- end }}
 {{- end -}}
 tolerations:
-  {{- uniq $tolerations | toYaml | nindent 2 }}
+  {{- toYaml $tolerations | nindent 2 }}
 {{- end }}
 
-{{/* Puts a pod where an agent can be. */}}
+{{/* Puts a pod where an agent can be. Takes (list $ TOLERATIONS). */}}
 {{- define "nodemark.pod.placement" -}}
-{{ include "nodemark.pod.tolerations" (list . .Values.tolerations) }}
-{{- with .Values.affinity }}
+{{ include "nodemark.pod.tolerations" . }}
+{{- with (first .).Values.affinity }}
 affinity:
   {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -58,12 +62,12 @@ affinity:
 {{- range $name, $value := . }}
 {{- with $value }}
 - name: {{ $name }}
-  value: {{ replace "$" "$$" . | toJson }}
+  value: {{ replace "$" "$$" . | quote }}
 {{- end }}
 {{- end }}
 {{- end }}
 
-{{/* An unprivileged container that talks to the API server. Takes (list $ VARIABLES). */}}
+{{/* An unprivileged container. Takes (list $ VARIABLES EXTRA_ENV). */}}
 {{- define "nodemark.container" -}}
 {{- $ := first . }}
 {{- $v := $.Values -}}
@@ -82,8 +86,8 @@ env:
   {{- with $v.kubeAPI.host }}
   {{- include "nodemark.env" (dict "KUBERNETES_SERVICE_HOST" . "KUBERNETES_SERVICE_PORT" (toJson $v.kubeAPI.port)) | trim | nindent 2 }}
   {{- end }}
-  {{- include "nodemark.env" (last .) | trim | nindent 2 }}
-  {{- with $v.extraEnv }}
+  {{- include "nodemark.env" (index . 1) | trim | nindent 2 }}
+  {{- with last . }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
 {{- end }}

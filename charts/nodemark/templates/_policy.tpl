@@ -9,8 +9,8 @@ A label's key may end in *, and a taint's in /*.
 {{- define "nodemark.grants" -}}
 {{- $v := .Values }}
 {{- $s := include "nodemark.settings" . | fromJson }}
-{{- $extra := include "nodemark.parse.keyPatterns" (list "admissionPolicy.extraKeys" $v.admissionPolicy.extraKeys) | fromJsonArray }}
-{{- $retired := include "nodemark.parse.keyPatterns" (list "admissionPolicy.retiredKeys" $v.admissionPolicy.retiredKeys) | fromJsonArray }}
+{{- $extra := include "nodemark.policyKeys" (list "admissionPolicy.extraKeys" $v.admissionPolicy.extraKeys) | fromJsonArray }}
+{{- $retired := include "nodemark.policyKeys" (list "admissionPolicy.retiredKeys" $v.admissionPolicy.retiredKeys) | fromJsonArray }}
 
 {{- $any := list "*" }}
 {{- $labels := dict }}
@@ -21,30 +21,28 @@ A label's key may end in *, and a taint's in /*.
   {{- $_ := set $removableLabels . "retired" }}
   {{- $_ := set $removableTaints . "retired" }}
 {{- end }}
-{{- range concat $s.startupTaints $s.rules.startupTaints }}{{ $_ := set $removableTaints . "startup" }}{{ end }}
+{{- range concat $s.startupTaints $s.ruleStartupTaints }}{{ $_ := set $removableTaints . "startup" }}{{ end }}
 
-{{- $exact := list }}
-{{- range $key, $value := $s.labels }}{{ $exact = append $exact (dict "key" $key "value" $value) }}{{ end }}
-{{- range concat $exact $s.rules.labels }}{{ $_ := set $labels .key (append (get $labels .key | default list) .value | uniq) }}{{ end }}
+{{- range $s.labels }}{{ $_ := set $labels .key (append (get $labels .key | default list) .value) }}{{ end }}
 
-{{- $exact = concat $s.allTaints $s.rules.taints }}
+{{- $exact := $s.taints }}
 {{- if eq $v.readiness.mode "continuous" }}
-  {{- range concat (list (first $s.startupTaints)) $s.rules.startupTaints | compact }}
+  {{- range concat (list (first $s.startupTaints)) $s.ruleStartupTaints | compact }}
     {{- $exact = append $exact (dict "key" . "value" "" "effect" "NoSchedule") }}
   {{- end }}
 {{- end }}
 {{- range $exact }}
   {{- $id := printf "%s:%s" .key .effect }}
-  {{- $_ := set $taints $id (append (get $taints $id | default list) .value | uniq) }}
+  {{- $_ := set $taints $id (append (get $taints $id | default list) .value) }}
 {{- end }}
 
 {{- /* What the agent writes under a name of its own can always be removed, so switching it off needs no retired key. */}}
 {{- range include "nodemark.maintenanceKeys" . | fromYaml }}{{ $_ := set $removableTaints . "off" }}{{ end }}
-{{- $sourceOn := dict "host" true "cloud" $s.cloud "nvml" $v.nvml.enabled }}
+{{- $sourceOn := dict "host" true "cloud" (include "nodemark.text" $v.cloud) "nvml" $v.nvml.enabled }}
 {{- range $source, $keys := include "nodemark.detectedLabels" . | fromYaml }}
   {{- range $keys }}
     {{- $_ := set $removableLabels . "off" }}
-    {{- if and (get $sourceOn $source) (not (has . $s.skipLabels)) }}{{ $_ := set $labels . $any }}{{ end }}
+    {{- if and (get $sourceOn $source) (not (include "nodemark.matches" (list $s.skipLabels .))) }}{{ $_ := set $labels . $any }}{{ end }}
   {{- end }}
 {{- end }}
 
@@ -77,7 +75,7 @@ A label's key may end in *, and a taint's in /*.
 
 {{- /* Under its own prefix the agent displaces another writer's value, and puts it back later. */}}
 {{- range $settable := list $labels $taints }}
-  {{- range keys . }}{{ if hasPrefix "nodemark.io/" . }}{{ $_ := set $settable . $any }}{{ end }}{{ end }}
+  {{- range $key, $values := . }}{{ $_ := set $settable $key (ternary $any (uniq $values) (hasPrefix "nodemark.io/" $key)) }}{{ end }}
 {{- end }}
 
 {{- /* A taint is removable by key, so that an upgrade can change its effect. */}}

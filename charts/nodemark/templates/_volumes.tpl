@@ -21,9 +21,10 @@ nfd:
 {{- $mounts := $paths.always }}
 {{- if has "nfd" $s.compat }}{{ $mounts = merge $mounts $paths.nfd }}{{ end }}
 {{- /* The mount of a file would not see it come and go, so its folder is mounted, with any disk that arrives there later. */}}
-{{- range $s.hostFiles }}
-  {{- if not (hasKey $mounts .folder) }}
-    {{- $_ := set $mounts .folder (dict "name" (printf "folder-%s" (sha256sum .folder | trunc 8)) "type" "DirectoryOrCreate" "propagated" true) }}
+{{- range keys $s.hostFiles }}
+  {{- $folder := clean . | dir }}
+  {{- if not (hasKey $mounts $folder) }}
+    {{- $_ := set $mounts $folder (dict "name" (printf "folder-%s" (sha256sum $folder | trunc 8)) "type" "DirectoryOrCreate" "propagated" true) }}
   {{- end }}
 {{- end }}
 {{- /* To the agent a missing folder is a failure. One with a mount below it is made by the runtime. */}}
@@ -33,8 +34,10 @@ nfd:
     {{- range keys $mounts }}{{ if hasPrefix (print $path "/") . }}{{ $_ := unset $mounts $path }}{{ end }}{{ end }}
   {{- end }}
 {{- end }}
-{{- range $outer := keys $mounts }}
-  {{- range keys $mounts }}{{ if hasPrefix (print $outer "/") . }}{{ $_ := unset $mounts . }}{{ end }}{{ end }}
+{{- /* A path below a mounted folder needs no mount of its own. */}}
+{{- range $path := keys $mounts }}
+  {{- $above := $path }}
+  {{- range splitList "/" $path }}{{ $above = dir $above }}{{ if hasKey $mounts $above }}{{ $_ := unset $mounts $path }}{{ end }}{{ end }}
 {{- end }}
 {{- toJson $mounts }}
 {{- end }}
@@ -53,12 +56,12 @@ volumes:
     {{- if $mount.empty }}
     emptyDir: {}
     {{- else }}
-    hostPath: {path: {{ print $v.hostRoot $path | clean | toJson }}, type: {{ $mount.type }}}
+    hostPath: {path: {{ print $v.hostRoot $path | clean | quote }}, type: {{ $mount.type }}}
     {{- end }}
   {{- end }}
   {{- with $v.features.hostPath }}
   - name: features
-    hostPath: {path: {{ print $v.hostRoot . | clean | toJson }}, type: DirectoryOrCreate}
+    hostPath: {path: {{ print $v.hostRoot . | clean | quote }}, type: DirectoryOrCreate}
   {{- end }}
   {{- if $v.nvml.enabled }}
   {{- include "nodemark.socketVolume" (first .) | nindent 2 }}
@@ -83,7 +86,7 @@ volumes:
 volumeMounts:
   {{- range $path, $mount := include "nodemark.hostMounts" (first .) | fromJson }}
   - name: {{ $mount.name }}
-    mountPath: {{ print "/host" $path | toJson }}
+    mountPath: {{ print "/host" $path | quote }}
     readOnly: true
     {{- /* Kubernetes allows only one of these. Without the second a mount below, such as /run/lock, keeps its own mode. */}}
     {{- if $mount.propagated }}

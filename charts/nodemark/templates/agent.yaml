@@ -1,11 +1,9 @@
-{{- $http := (include "nodemark.settings" . | fromJson).http -}}
+{{- $variables := include "nodemark.runtimeVariables" . | fromJson }}
+{{- range .Values.extraEnv }}{{ $_ := unset $variables .name }}{{ end }}
+{{- $variables = merge $variables (include "nodemark.variables" . | fromJson) -}}
 apiVersion: apps/v1
 kind: DaemonSet
-metadata:
-  name: {{ include "nodemark.fullname" . | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "nodemark.labels" (list . "agent") | nindent 4 }}
+{{ include "nodemark.metadata" (list (dict "root" . "component" "agent") (include "nodemark.fullname" .) .Release.Namespace) }}
 spec:
   {{- include "nodemark.daemonSet.common" (list . "agent") | nindent 2 }}
   template:
@@ -18,14 +16,14 @@ spec:
       priorityClassName: {{ quote . }}
       {{- end }}
       {{- include "nodemark.pod.common" (list . dict) | nindent 6 }}
-      {{- include "nodemark.pod.placement" . | nindent 6 }}
+      {{- include "nodemark.pod.placement" (list . .Values.tolerations) | nindent 6 }}
       securityContext:
         {{- .Values.podSecurityContext | default dict | toYaml | nindent 8 }}
       containers:
         - name: agent
           args: [run]
-          {{- include "nodemark.container" (list . (include "nodemark.variables" . | fromJson)) | nindent 10 }}
-          {{- with $http }}
+          {{- include "nodemark.container" (list . $variables .Values.extraEnv) | nindent 10 }}
+          {{- with include "nodemark.http" . | fromJson }}
           ports:
             - {name: http, containerPort: {{ .port }}, protocol: TCP}
           livenessProbe:

@@ -6,7 +6,7 @@
 {{- if not $v.cleanup.serviceAccountName }}
 apiVersion: v1
 kind: ServiceAccount
-{{ include "nodemark.access.metadata" (list $cleanup $name .Release.Namespace) }}
+{{ include "nodemark.metadata" (list $cleanup $name .Release.Namespace) }}
 automountServiceAccountToken: false
 {{- end }}
 {{- if $v.rbac.create }}
@@ -26,16 +26,9 @@ rules:
 ---
 apiVersion: batch/v1
 kind: Job
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "nodemark.labels" (list . "cleanup") | nindent 4 }}
-  annotations:
-    helm.sh/hook: post-delete
-    {{- /* The Job stays for its log, which names the nodes that are still in maintenance. */}}
-    helm.sh/hook-delete-policy: before-hook-creation
-    helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
+{{- /* The Job stays for its log, which names the nodes that are still in maintenance. */}}
+{{- $kept := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation" "helm.sh/hook-output-log-policy" "hook-succeeded,hook-failed" }}
+{{ include "nodemark.metadata" (list (dict "root" . "component" "cleanup" "annotations" $kept) $name .Release.Namespace) }}
 spec:
   backoffLimit: 1
   ttlSecondsAfterFinished: {{ toJson $v.cleanup.ttlSecondsAfterFinished }}
@@ -69,7 +62,7 @@ spec:
             {{- end }}
             - --wait-for-pods={{ include "nodemark.agentSelector" . }}
           {{- $variables := pick (include "nodemark.variables" . | fromJson) "NODEMARK_STARTUP_TAINTS" "NODEMARK_KUBE_API_QPS" "NODEMARK_KUBE_API_BURST" }}
-          {{- include "nodemark.container" (list . $variables) | nindent 10 }}
+          {{- include "nodemark.container" (list . $variables $v.extraEnv) | nindent 10 }}
           {{- with $v.extraVolumeMounts }}
           volumeMounts:
             {{- toYaml . | nindent 12 }}

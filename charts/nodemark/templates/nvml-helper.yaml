@@ -3,11 +3,7 @@
   "NODEMARK_HOST_ROOT" "NODEMARK_NVML_LIBRARY" "NODEMARK_NVML_TIMEOUT" "NODEMARK_NVML_SOCKET" "NODEMARK_LOG_LEVEL" "NODEMARK_LOG_FORMAT" -}}
 apiVersion: apps/v1
 kind: DaemonSet
-metadata:
-  name: {{ include "nodemark.fullname" . }}-nvml
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "nodemark.labels" (list . "nvml-helper") | nindent 4 }}
+{{ include "nodemark.metadata" (list (dict "root" . "component" "nvml-helper") (print (include "nodemark.fullname" .) "-nvml") .Release.Namespace) }}
 spec:
   {{- include "nodemark.daemonSet.common" (list . "nvml-helper") | nindent 2 }}
   template:
@@ -19,7 +15,7 @@ spec:
       priorityClassName: {{ quote . }}
       {{- end }}
       {{- include "nodemark.pod.common" (list . (dict "nodemark.io/gpu.vendor" "nvidia")) | nindent 6 }}
-      {{- include "nodemark.pod.placement" . | nindent 6 }}
+      {{- include "nodemark.pod.placement" (list . .Values.tolerations) | nindent 6 }}
       containers:
         - name: nvml-helper
           args: [nvml-helper]
@@ -36,7 +32,7 @@ spec:
           resources:
             {{- .Values.nvml.resources | default dict | toYaml | nindent 12 }}
           env:
-            {{- include "nodemark.env" $variables | trim | nindent 12 }}
+            {{- include "nodemark.env" (include "nodemark.runtimeVariables" . | fromJson | merge $variables) | trim | nindent 12 }}
           volumeMounts:
             {{- /* The GPU operator mounts its driver after this pod has started. */}}
             - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
@@ -45,7 +41,7 @@ spec:
             - {name: nvml-socket, mountPath: /run/nodemark}
       volumes:
         - name: host
-          hostPath: {path: {{ clean .Values.hostRoot | toJson }}, type: Directory}
+          hostPath: {path: {{ clean .Values.hostRoot | quote }}, type: Directory}
         - name: dev
           hostPath: {path: /dev, type: Directory}
         {{- include "nodemark.socketVolume" . | nindent 8 }}

@@ -2,12 +2,8 @@
 {{- if $monitor.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
-metadata:
-  name: {{ include "nodemark.fullname" . | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- $extra := include "nodemark.parse.labels" (list "podMonitor.labels" $monitor.labels) | fromJson }}
-    {{- mergeOverwrite (include "nodemark.labels" (list . "agent") | fromYaml) $extra | toYaml | nindent 4 }}
+{{- $labels := include "nodemark.strings" (list "podMonitor.labels" $monitor.labels) | fromJson }}
+{{ include "nodemark.metadata" (list (dict "root" . "component" "agent" "labels" $labels) (include "nodemark.fullname" .) .Release.Namespace) }}
 spec:
   selector:
     matchLabels:

@@ -19,13 +19,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
 {{- end }}
 
-{{- $gated := dict }}
-{{- range (include "nodemark.settings" . | fromJson).allGates }}
-  {{- if eq .kind "daemonset" }}
-    {{- $_ := set $gated (dir .argument) (append (get $gated (dir .argument) | default list) (base .argument)) }}
-  {{- end }}
-{{- end }}
-{{- range $namespace, $daemonSets := $gated }}
+{{- range $namespace, $daemonSets := (include "nodemark.settings" . | fromJson).daemonSets }}
 {{ include "nodemark.role" (list $agent (print $name "-gates") $namespace) }}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}

@@ -1,11 +1,5 @@
 {{- /* It exists without rules too, and the pods have no checksum of it, so that no change of the rules restarts them. */ -}}
 apiVersion: v1
 kind: ConfigMap
-metadata:
-  name: {{ include "nodemark.fullname" . }}-rules
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "nodemark.labels" (list . "agent") | nindent 4 }}
-data:
-  rules.yaml: |
-    {{- dict "rules" (.Values.rules | default list) | toYaml | nindent 4 }}
+{{ include "nodemark.metadata" (list (dict "root" . "component" "agent") (print (include "nodemark.fullname" .) "-rules") .Release.Namespace) }}
+{{ include "nodemark.rulesData" . }}

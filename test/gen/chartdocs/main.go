@@ -1,6 +1,5 @@
 // Command chartdocs generates the chart's values.schema.json and
-// docs/values.md from the comments in its values.yaml, and its lists of
-// clouds, signals and gates from the agent's tables.
+// docs/values.md from the comments in its values.yaml.
 package main
 
 //go:generate go run .
@@ -47,13 +46,8 @@ func generate() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	lists, err := tables()
-	if err != nil {
-		return nil, err
-	}
 	return map[string][]byte{
-		filepath.Join(chart, "templates", "_tables.tpl"): lists,
-		filepath.Join(chart, "values.schema.json"):       schema,
-		filepath.Join(root, "docs", "values.md"):         reference(values),
+		filepath.Join(chart, "values.schema.json"): schema,
+		filepath.Join(root, "docs", "values.md"):   reference(values),
 	}, nil
 }

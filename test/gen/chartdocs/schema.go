@@ -26,6 +26,7 @@ type schema struct {
 	Maximum              *int              `json:"maximum,omitempty"`
 	Items                *schema           `json:"items,omitempty"`
 	AdditionalProperties any               `json:"additionalProperties,omitempty"`
+	PropertyNames        *schema           `json:"propertyNames,omitempty"`
 	Required             []string          `json:"required,omitempty"`
 	Properties           map[string]schema `json:"properties,omitempty"`
 }
@@ -112,6 +113,11 @@ items:
     taints: {type: [object, "null"]}
     startupTaints: {type: [object, "null"], additionalProperties: {type: [array, "null"], items: {type: string}}}`
 
+// labelsSchema is for the labels of the chart's own objects, which the agent never sees.
+const labelsSchema = `
+propertyNames: {pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$', not: {pattern: '^[^/]{254}'}}
+additionalProperties: {pattern: '^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$'}`
+
 // expand spells out the shorthands. The first three take false, which is how YAML reads a bare off.
 func expand(annotation string) string {
 	switch annotation {
@@ -121,6 +127,8 @@ func expand(annotation string) string {
 		return `{type: [array, string, boolean, "null"], not: {const: true}, items: {type: string}}`
 	case "cloud":
 		return `{enum: [auto, "off", false, "", null, ` + strings.Join(detect.Clouds(), ", ") + `]}`
+	case "labels":
+		return labelsSchema
 	case "rules":
 		return rulesSchema
 	default:
