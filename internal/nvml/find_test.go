@@ -118,7 +118,7 @@ func TestUnfitLibraryIsNamedAndPassedOver(t *testing.T) {
 			h.write(library, append([]byte("\x7fELF\x01"), elfHeader(thisArchitecture().machine)[5:]...))
 		}, "is not a library for"},
 		"empty":         {func(h host) { h.write(library, nil) }, "is not a library for"},
-		"pipe":          {func(h host) { check(h.T, syscall.Mkfifo(h.path(library), 0o644)) }, "is not a regular file"},
+		"pipe":          {func(h host) { check(h.T, syscall.Mkfifo(h.path(library), 0o644)) }, libraryName + ": not a regular file"},
 		"dangling link": {func(h host) { h.link(library, "gone") }, "no NVIDIA driver yet"},
 		"link loop":     {func(h host) { h.link(library, libraryName) }, "too many levels"},
 		"stub":          {func(h host) { h.link(library, h.install("/usr/local/cuda/lib64/stubs", "0")) }, "toolkit's stub"},

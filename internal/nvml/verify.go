@@ -3,6 +3,7 @@
 package nvml
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
+
+	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
 // architecture is a kind of CPU for which there is an NVIDIA driver. All of them
@@ -20,36 +23,20 @@ type architecture struct {
 }
 
 func thisArchitecture() architecture {
-	switch runtime.GOARCH {
-	case "amd64":
-		return architecture{"x86_64", 62}
-	case "arm64":
-		return architecture{"aarch64", 183}
-	case "ppc64le":
-		return architecture{"powerpc64le", 21}
-	default:
-		return architecture{name: runtime.GOARCH}
-	}
+	known := map[string]architecture{"amd64": {"x86_64", 62}, "arm64": {"aarch64", 183}, "ppc64le": {"powerpc64le", 21}}
+	return cmp.Or(known[runtime.GOARCH], architecture{name: runtime.GOARCH})
 }
 
 // checkLoadable refuses a file that cannot be the driver's library for this CPU.
 func checkLoadable(library string) error {
-	info, err := os.Stat(library)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", library)
-	}
-	if filepath.Base(filepath.Dir(library)) == "stubs" {
-		return fmt.Errorf("%s is the CUDA toolkit's stub", library)
-	}
-
-	f, err := os.Open(library)
+	f, err := hostfs.Root("/").Open(library)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	if filepath.Base(filepath.Dir(library)) == "stubs" {
+		return fmt.Errorf("%s is the CUDA toolkit's stub", library)
+	}
 	// These few bytes are not worth the size of debug/elf.
 	const elf64LittleEndian, machineOffset = "\x7fELF\x02\x01", 18
 	var header [machineOffset + 2]byte

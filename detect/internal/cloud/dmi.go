@@ -14,15 +14,14 @@ const dmiDir = "/sys/class/dmi/id"
 
 // Recognise returns the cloud that the firmware names. It uses no network.
 func Recognise(root hostfs.Root) facts.Fact[string] {
-	d := &dmi{root: root}
-	_, d.err = sysfs.Has(root, dmiDir)
+	d := &dmi{root: root, err: sysfs.CheckMounted(root, dmiDir)}
 	for _, p := range providers() {
 		if p.recognise(d) {
 			return facts.Of(p.name)
 		}
 	}
 	if d.err != nil {
-		return facts.Fail[string](fmt.Errorf("recognise the cloud: %w", d.err))
+		return facts.Fail[string](fmt.Errorf("recognise the cloud: %w", sysfs.Advise(d.err)))
 	}
 	return facts.None[string]()
 }
@@ -39,7 +38,7 @@ func (d *dmi) field(name string) string { return d.file(dmiDir + "/" + name) }
 func (d *dmi) file(name string) string {
 	value, err := d.root.ReadString(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && d.err == nil {
-		d.err = sysfs.Advise(err)
+		d.err = err
 	}
 	return value
 }

@@ -108,10 +108,7 @@ func gather(feeds []feed, kind kinds) facts.Notices {
 
 // parseTime returns a time in UTC, or zero if text is not one.
 func parseTime(layout, text string) time.Time {
-	t, err := time.Parse(layout, text)
-	if err != nil {
-		return time.Time{}
-	}
+	t, _ := time.Parse(layout, text)
 	return t.UTC()
 }
 

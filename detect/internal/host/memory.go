@@ -1,22 +1,14 @@
 package host
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"strconv"
-	"strings"
 
 	"github.com/nodemark/nodemark/detect/internal/sysfs"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
-const (
-	memoryDir     = "/sys/devices/system/memory"
-	blockSizeFile = memoryDir + "/block_size_bytes"
-	gib           = 1 << 30
-)
+const gib = 1 << 30
 
 // Memory remembers the last count of the blocks. It is not for concurrent use.
 type Memory struct {
@@ -27,8 +19,7 @@ type Memory struct {
 // GiB is MemoryGiB, but reads the blocks again only when MemTotal has changed,
 // as it does with each one that goes online or offline.
 func (m *Memory) GiB(root hostfs.Root) facts.Fact[int] {
-	total, err := memTotal(root)
-	if err != nil || total != m.total || m.size.Unknown() {
+	if total := memTotal(sysfs.NewFolder(root)); total == 0 || total != m.total || m.size.Unknown() {
 		*m = Memory{total, MemoryGiB(root)}
 	}
 	return m.size
@@ -38,80 +29,43 @@ func (m *Memory) GiB(root hostfs.Root) facts.Fact[int] {
 // that, so it stands in only where the kernel has no memory blocks: if it stood
 // in for blocks that cannot be read, the value would change.
 func MemoryGiB(root hostfs.Root) facts.Fact[int] {
-	const action = "measure memory"
-	hasBlocks, err := sysfs.Has(root, blockSizeFile)
-	if err != nil {
-		return facts.Fail[int](fmt.Errorf("%s: %w", action, err))
+	host := sysfs.NewFolder(root)
+	size := onlineBytes(host.Sys("devices/system/memory"))
+	if size == 0 {
+		size = memTotal(host)
 	}
-	var size uint64
-	if hasBlocks {
-		size, err = onlineBytes(root)
-	}
-	if err == nil && size == 0 {
-		size, err = memTotal(root)
-	}
-	return result(action, int((size+gib-1)/gib), err)
+	return result("measure memory", int((size+gib-1)/gib), host.Err())
 }
 
-func onlineBytes(root hostfs.Root) (uint64, error) {
-	text, err := root.ReadString(blockSizeFile)
-	if err != nil {
-		return 0, err
+func onlineBytes(blocks sysfs.Folder) uint64 {
+	if !blocks.Has("block_size_bytes") {
+		return 0
 	}
-	blockSize, err := strconv.ParseUint(text, 16, 40)
-	if err != nil {
-		return 0, sysfs.Malformed(blockSizeFile, "a hexadecimal size")
-	}
-	blocks, err := root.Sub(memoryDir) // there can be tens of thousands
-	if err != nil {
-		return 0, err
-	}
-	entries, err := blocks.ReadDir("/")
-	if err != nil {
-		return 0, err
-	}
+	blockSize := blocks.Hex("block_size_bytes", 40)
 	var size uint64
-	for _, entry := range entries {
-		if n, ok := strings.CutPrefix(entry.Name(), "memory"); !ok || strings.Trim(n, "0123456789") != "" {
-			continue
+	for _, block := range blocks.Names(".", "memory[0-9]*") {
+		state := blocks.Text(block + "/online")
+		if state == "" {
+			state = blocks.Required(block + "/state")
 		}
-		online, err := isOnline(blocks, entry.Name())
-		if err != nil {
-			return 0, err
-		}
-		if online {
+		switch state {
+		case "1", "online", "going-offline":
 			size += blockSize
+		case "0", "offline":
+		default:
+			blocks.Malformed(block, "the state of a memory block")
 		}
 	}
-	return size, nil
+	return size
 }
 
-// isOnline reads either of the two files in which the kernel tells.
-func isOnline(blocks hostfs.Root, block string) (bool, error) {
-	state, err := blocks.ReadString(block + "/online")
-	if errors.Is(err, fs.ErrNotExist) {
-		state, err = blocks.ReadString(block + "/state")
-	}
-	switch {
-	case err != nil:
-		return false, err
-	case state == "1", state == "online", state == "going-offline":
-		return true, nil
-	case state == "0", state == "offline":
-		return false, nil
-	}
-	return false, sysfs.Malformed(memoryDir+"/"+block, "the state of a memory block")
-}
-
-func memTotal(root hostfs.Root) (uint64, error) {
+// memTotal returns zero if it cannot be read.
+func memTotal(host sysfs.Folder) uint64 {
 	const file = "/proc/meminfo"
-	text, err := root.ReadString(file)
-	if err != nil {
-		return 0, err
-	}
 	var kib uint64
-	if _, err := fmt.Sscanf(sysfs.Fields(text, ":")["MemTotal"], "%d kB", &kib); err != nil || kib == 0 {
-		return 0, sysfs.Malformed(file, "MemTotal")
+	if _, err := fmt.Sscanf(sysfs.Fields(host.Required(file), ":")["MemTotal"], "%d kB", &kib); err != nil || kib == 0 {
+		host.Malformed(file, "MemTotal")
+		return 0
 	}
-	return kib << 10, nil
+	return kib << 10
 }

@@ -63,11 +63,11 @@ func x86Flags(cpu cpuid.CPUInfo, l labels) {
 
 // arm64Flags reads no further than the first processor, as all list the same.
 func arm64Flags(m machine, l labels) {
-	cpu, err := host.FirstProcessor(m.root)
-	m.fail(err)
+	cpu, err := host.FirstProcessor(m.Root)
+	m.Fail(err)
 	flags, listed := cpu["Features"]
 	if !listed {
-		m.malformed("/proc/cpuinfo", "the processor's features")
+		m.Malformed("/proc/cpuinfo", "the processor's features")
 	}
 	known := strings.Fields(armFlags)
 	for flag := range strings.FieldsSeq(strings.ToUpper(flags)) {

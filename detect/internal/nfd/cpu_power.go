@@ -6,12 +6,14 @@ import (
 	"syscall"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 )
 
 // cpuPower describes the power management of Intel's processors.
 func cpuPower(m machine, l labels) {
-	cpus := m.sys("devices/system/cpu")
-	if cpus.text("cpuidle/current_driver") == "intel_idle" {
+	cpus := m.Sys("devices/system/cpu")
+	if cpus.Text("cpuidle/current_driver") == "intel_idle" {
 		cstate(m, l)
 	}
 	pstate(cpus, l)
@@ -21,20 +23,20 @@ func cpuPower(m machine, l labels) {
 
 func cstate(m machine, l labels) {
 	const file = "/sys/module/intel_idle/parameters/max_cstate"
-	deepest, err := strconv.Atoi(m.required(file))
+	deepest, err := strconv.Atoi(m.Required(file))
 	if err != nil {
-		m.malformed(file, "a number")
+		m.Malformed(file, "a number")
 	}
 	l.set("cpu-cstate.enabled", strconv.FormatBool(deepest > 0))
 }
 
-func pstate(cpus folder, l labels) {
-	status := cpus.text("intel_pstate/status")
+func pstate(cpus sysfs.Folder, l labels) {
+	status := cpus.Text("intel_pstate/status")
 	if status == "" || status == "off" {
 		return
 	}
 	l.set("cpu-pstate.status", status)
-	if noTurbo := cpus.text("intel_pstate/no_turbo"); noTurbo != "" {
+	if noTurbo := cpus.Text("intel_pstate/no_turbo"); noTurbo != "" {
 		l.set("cpu-pstate.turbo", strconv.FormatBool(noTurbo == "0"))
 	}
 	if status != "active" {
@@ -46,17 +48,17 @@ func pstate(cpus folder, l labels) {
 }
 
 // commonGovernor returns "" unless all online CPUs have the same governor.
-func commonGovernor(cpus folder) string {
+func commonGovernor(cpus sysfs.Folder) string {
 	var common string
-	for _, policy := range cpus.names("cpufreq", "policy*") {
-		var err error
-		governor := folder{cpus.root, &err}.text("cpufreq/" + policy + "/scaling_governor")
+	for _, name := range cpus.Names("cpufreq", "policy*") {
+		policy := sysfs.NewFolder(cpus.Root)
+		governor := policy.Text("cpufreq/" + name + "/scaling_governor")
 		switch {
-		case err == nil && governor == common, offline(cpus, policy):
-		case err == nil && common == "":
+		case policy.Err() == nil && governor == common, offline(cpus, name):
+		case policy.Err() == nil && common == "":
 			common = governor
 		default:
-			cpus.fail(err)
+			cpus.Fail(policy.Err())
 			return ""
 		}
 	}
@@ -64,12 +66,12 @@ func commonGovernor(cpus folder) string {
 }
 
 // speedSelect finds SST-BF, which gives some cores a base frequency above the nominal one.
-func speedSelect(cpu cpuid.CPUInfo, cpus folder) bool {
-	for _, policy := range cpus.names("cpufreq", "policy*") {
-		var err error
-		kHz := folder{cpus.root, &err}.number("cpufreq/" + policy + "/base_frequency")
-		if err != nil && !offline(cpus, policy) {
-			cpus.fail(err)
+func speedSelect(cpu cpuid.CPUInfo, cpus sysfs.Folder) bool {
+	for _, name := range cpus.Names("cpufreq", "policy*") {
+		policy := sysfs.NewFolder(cpus.Root)
+		kHz := policy.Number("cpufreq/" + name + "/base_frequency")
+		if policy.Err() != nil && !offline(cpus, name) {
+			cpus.Fail(policy.Err())
 		}
 		if int64(kHz/1000) > cpu.Hz/1_000_000 {
 			return true
@@ -80,8 +82,8 @@ func speedSelect(cpu cpuid.CPUInfo, cpus folder) bool {
 
 // offline reports whether all CPUs of a policy are offline. The kernel then
 // refuses to read out any of its files.
-func offline(cpus folder, policy string) bool {
-	var err error
-	affected := folder{cpus.root, &err}.text("cpufreq/" + policy + "/affected_cpus")
-	return err == nil && affected == "" || errors.Is(err, syscall.EBUSY)
+func offline(cpus sysfs.Folder, name string) bool {
+	policy := sysfs.NewFolder(cpus.Root)
+	affected := policy.Text("cpufreq/" + name + "/affected_cpus")
+	return policy.Err() == nil && affected == "" || errors.Is(policy.Err(), syscall.EBUSY)
 }

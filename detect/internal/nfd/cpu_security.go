@@ -19,7 +19,7 @@ func cpuSecurity(m machine, l labels) {
 		{"sev.snp", "module/kvm_amd/parameters", "sev_snp"},
 		{"tdx", "module/kvm_intel/parameters", "tdx"},
 	} {
-		value := m.sys(s.dir).text(s.file)
+		value := m.Sys(s.dir).Text(s.file)
 		l.flag("cpu-security."+s.name+".enabled", value == "Y" || value == "1")
 	}
 }

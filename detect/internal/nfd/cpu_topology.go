@@ -7,14 +7,14 @@ import (
 
 // cpuTopology tells what the processor is made of: threads, kinds of core and coprocessors.
 func cpuTopology(m machine, l labels) {
-	devices := m.sys("devices")
-	l.flag("cpu-cpu_atom", devices.has("cpu_atom/cpus"))
-	l.flag("cpu-cpu_core", devices.has("cpu_core/cpus"))
-	l.flag("cpu-coprocessor.nx_gzip", devices.has("vio/ibm,compression-v1/nx_gzip_caps"))
+	devices := m.Sys("devices")
+	l.flag("cpu-cpu_atom", devices.Has("cpu_atom/cpus"))
+	l.flag("cpu-cpu_core", devices.Has("cpu_core/cpus"))
+	l.flag("cpu-coprocessor.nx_gzip", devices.Has("vio/ibm,compression-v1/nx_gzip_caps"))
 
-	cpus := m.sys("devices/system/cpu")
-	for _, name := range cpus.names(".", "cpu[0-9]*") {
-		siblings := cpus.text(name + "/topology/thread_siblings_list")
+	cpus := m.Sys("devices/system/cpu")
+	for _, name := range cpus.Names(".", "cpu[0-9]*") {
+		siblings := cpus.Text(name + "/topology/thread_siblings_list")
 		if siblings == "" {
 			continue // offline
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/nodemark/nodemark/detect/internal/sourcetest"
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/fake/fakehost"
 	"github.com/nodemark/nodemark/internal/hostfs"
@@ -46,7 +47,7 @@ func underKVM(cpu cpuid.CPUInfo) cpuid.CPUInfo {
 // simulate returns a machine on which the test's own /proc cannot be seen.
 func simulate(t *testing.T, h fakehost.Host, e edits) machine {
 	t.Helper()
-	m := machine{folder: folder{root: sourcetest.Host(t, h, e)}, self: hostfs.Root(t.TempDir()), arch: "amd64"}
+	m := machine{Folder: sysfs.NewFolder(sourcetest.Host(t, h, e)), self: hostfs.Root(t.TempDir()), arch: "amd64"}
 	if h.CPU.Implementer != "" {
 		m.arch = "arm64"
 	}

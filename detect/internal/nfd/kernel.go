@@ -3,10 +3,12 @@ package nfd
 import (
 	"regexp"
 	"strings"
+
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 )
 
 func kernelVersion(m machine, l labels) {
-	full := strings.Trim(regexp.MustCompile(`[^\w.-]`).ReplaceAllString(kernelRelease(m.folder), "_"), "-_.")
+	full := strings.Trim(regexp.MustCompile(`[^\w.-]`).ReplaceAllString(kernelRelease(m.Folder), "_"), "-_.")
 	l.set("kernel-version.full", full)
 
 	// A number that is left out, as in 6.8-rc1, gives a label with an empty value.
@@ -17,11 +19,11 @@ func kernelVersion(m machine, l labels) {
 	}
 }
 
-func kernelRelease(root folder) string {
+func kernelRelease(root sysfs.Folder) string {
 	const file = "/proc/sys/kernel/osrelease"
-	release := root.required(file)
+	release := root.Required(file)
 	if release == "" || strings.Contains(release, "\n") {
-		root.malformed(file, "the kernel's release")
+		root.Malformed(file, "the kernel's release")
 	}
 	return release
 }

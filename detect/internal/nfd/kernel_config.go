@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"strings"
 
@@ -25,27 +27,27 @@ type configFile struct {
 // kernelConfig takes the first of the configuration's copies that can be read.
 func kernelConfig(m machine, l labels) {
 	var failure error
-	for _, file := range configFiles(m, kernelRelease(m.folder)) {
+	for _, file := range configFiles(m, kernelRelease(m.Folder)) {
 		options, err := file.options()
 		if err == nil {
 			maps.Copy(l, options)
 			return
 		}
-		if !missing(err) {
+		if !errors.Is(err, fs.ErrNotExist) {
 			failure = cmp.Or(failure, err)
 		}
 	}
 	// "No configuration" counts as an answer only if the folders that could hold one are mounted.
-	_, bootErr := m.root.Stat("/boot")
-	_, libErr := m.root.Stat("/usr/lib")
-	m.fail(cmp.Or(failure, bootErr, libErr))
+	_, bootErr := m.Root.Stat("/boot")
+	_, libErr := m.Root.Stat("/usr/lib")
+	m.Fail(cmp.Or(failure, bootErr, libErr))
 }
 
 // configFiles lists the places in the order in which NFD tries them.
 func configFiles(m machine, release string) []configFile {
-	files := []configFile{{m.root, procConfig}}
+	files := []configFile{{m.Root, procConfig}}
 	// Many kernels lack this file, so a pod cannot mount it. The container's own /proc has the same one.
-	if kernelRelease(folder{m.self, new(error)}) == release {
+	if kernelRelease(sysfs.NewFolder(m.self)) == release {
 		files = append(files, configFile{m.self, procConfig})
 	}
 	for _, pattern := range []string{
@@ -59,7 +61,7 @@ func configFiles(m machine, release string) []configFile {
 		"/usr/src/linux-rt-headers-*/.config",
 		"/boot/config-*",
 	} {
-		files = append(files, configFile{m.root, strings.Replace(pattern, "*", release, 1)})
+		files = append(files, configFile{m.Root, strings.Replace(pattern, "*", release, 1)})
 	}
 	return files
 }

@@ -7,19 +7,19 @@ import (
 )
 
 func memory(m machine, l labels) {
-	l.flag("memory-numa", len(m.sys("bus/node/devices").names(".", "*")) > 1)
-	m.eachDevice("bus/nd/devices", func(_ string, device folder) {
+	l.flag("memory-numa", len(m.Sys("bus/node/devices").Names(".", "*")) > 1)
+	m.EachDevice("bus/nd/devices", func(_ string, device sysfs.Folder) {
 		l.flag("memory-nv.present", true)
-		l.flag("memory-nv.dax", device.text("devtype") == "nd_dax")
+		l.flag("memory-nv.dax", device.Text("devtype") == "nd_dax")
 	})
 	l.flag("memory-swap", hasSwap(m))
 }
 
 // hasSwap does without /proc/swaps, which some kernels lack, so that a pod need not mount it.
 func hasSwap(m machine) bool {
-	if table, err := m.root.ReadString("/proc/swaps"); err == nil {
+	if table, err := m.Root.ReadString("/proc/swaps"); err == nil {
 		return strings.Contains(table, "\n") // a row below the heading
 	}
-	total := strings.Fields(sysfs.Fields(m.required("/proc/meminfo"), ":")["SwapTotal"])
+	total := strings.Fields(sysfs.Fields(m.Required("/proc/meminfo"), ":")["SwapTotal"])
 	return len(total) > 0 && total[0] != "0"
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
@@ -38,13 +39,13 @@ func sources() map[string]func(machine, labels) {
 
 // Read asks each of the sources once.
 func Read(root hostfs.Root) facts.Fact[facts.NFD] {
-	return facts.Of(machine{folder: folder{root: root}, self: "/", arch: runtime.GOARCH, cpu: cpuid.CPU}.read())
+	return facts.Of(machine{Folder: sysfs.NewFolder(root), self: "/", arch: runtime.GOARCH, cpu: cpuid.CPU}.read())
 }
 
 // machine is what the sources look at.
 type machine struct {
-	// folder is the host's root, with the error of the source that is being read.
-	folder
+	// Folder is the host's root, with the error of the source that is being read.
+	sysfs.Folder
 	// self is the root of this process, which has a /proc even where root lacks one.
 	self hostfs.Root
 	arch string
@@ -54,14 +55,13 @@ type machine struct {
 }
 
 func (m machine) read() facts.NFD {
-	m.pciBus = sync.OnceValues(func() ([]pciDevice, error) { return scanPCI(m) })
+	m.pciBus = sync.OnceValues(func() ([]pciDevice, error) { return scanPCI(m.Root) })
 	found := facts.NFD{}
 	for name, find := range sources() {
 		l := labels{}
-		var err error
-		m.err = &err
-		if find(m, l); err != nil {
-			found[name] = facts.Fail[map[string]string](fmt.Errorf("find NFD's %s labels: %w; docs/nfd.md lists the host paths to mount", name, err))
+		m.Folder = sysfs.NewFolder(m.Root)
+		if find(m, l); m.Err() != nil {
+			found[name] = facts.Fail[map[string]string](fmt.Errorf("find NFD's %s labels: %w; docs/nfd.md lists the host paths to mount under NODEMARK_HOST_ROOT", name, m.Err()))
 		} else {
 			found[name] = facts.Of[map[string]string](l)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/nodemark/nodemark/detect/internal/sourcetest"
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 	"github.com/nodemark/nodemark/internal/fake/fakehost"
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
@@ -48,7 +49,7 @@ func TestReadDescribesTheProcessorThatItRunsOn(t *testing.T) {
 	if runtime.GOARCH == "arm64" {
 		h = fakehost.Grace()
 	}
-	found, _ := Read(simulate(t, h, nil).root).Get()
+	found, _ := Read(simulate(t, h, nil).Root).Get()
 	got, failed := summary(found)
 	flag := map[string]string{"amd64": "X86_64_V1", "arm64": "ASIMD"}[runtime.GOARCH]
 	if !slices.Contains(got, "cpu-cpuid."+flag+"=true") || failed != nil {
@@ -59,10 +60,10 @@ func TestReadDescribesTheProcessorThatItRunsOn(t *testing.T) {
 func TestAHostThatIsNotMountedGivesNoAnswers(t *testing.T) {
 	for name, e := range map[string]edits{"nothing": nil, "bare mount points": {"sys": emptyDir, "proc": emptyDir, "boot": emptyDir, "etc/os-release": emptyDir}} {
 		t.Run(name, func(t *testing.T) {
-			m := machine{folder: folder{root: sourcetest.Host(t, nothing{}, e)}, arch: "amd64"}
+			m := machine{Folder: sysfs.NewFolder(sourcetest.Host(t, nothing{}, e)), arch: "amd64"}
 			for source, fact := range m.read() {
 				// The processor is asked directly.
-				if err := fact.Err(); source != "cpu" && (err == nil || !strings.Contains(err.Error(), string(m.root))) {
+				if err := fact.Err(); source != "cpu" && (err == nil || !strings.Contains(err.Error(), string(m.Root))) {
 					t.Errorf("%s is %s, with the error %v; want one that names the path", source, fact.State(), err)
 				}
 			}
@@ -127,13 +128,11 @@ func TestADamagedFileFailsOnlyTheSourcesThatReadIt(t *testing.T) {
 func TestADeviceUnpluggedDuringTheScanIsNoFailure(t *testing.T) {
 	m := simulate(t, fakehost.Host{Disks: []fakehost.Disk{{Name: "sda"}, {Name: "sdb"}, {Name: "sdc"}}}, nil)
 	var seen []string
-	var err error
-	m.err = &err
-	m.eachDevice("block", func(name string, device folder) {
+	m.EachDevice("block", func(name string, device sysfs.Folder) {
 		seen = append(seen, name)
-		device.fail(fakehost.Host{Disks: []fakehost.Disk{{Name: "sda"}, {Name: "sdc"}}}.Write(string(m.root)))
+		device.Fail(fakehost.Host{Disks: []fakehost.Disk{{Name: "sda"}, {Name: "sdc"}}}.Write(string(m.Root)))
 	})
-	if err != nil || !slices.Equal(seen, []string{"sda", "sdc"}) {
+	if err := m.Err(); err != nil || !slices.Equal(seen, []string{"sda", "sdc"}) {
 		t.Errorf("saw %v, with the error %v", seen, err)
 	}
 }

@@ -1,8 +1,10 @@
 package nfd
 
 import (
+	"fmt"
 	"strings"
 
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
@@ -16,7 +18,7 @@ const (
 
 // pciDevice is one function on the bus.
 type pciDevice struct {
-	dir           hostfs.Root
+	address       string
 	class, vendor string // four hexadecimal digits each
 }
 
@@ -24,7 +26,7 @@ type pciDevice struct {
 // vendor alone is what NVIDIA's operators set NFD up for, network cards included.
 func pci(m machine, l labels) {
 	devices, err := m.pciBus()
-	m.fail(err)
+	m.Fail(err)
 	for _, d := range devices {
 		var names []string
 		switch {
@@ -35,7 +37,7 @@ func pci(m machine, l labels) {
 		default:
 			continue
 		}
-		sriov := folder{d.dir, m.err}.has("sriov_totalvfs")
+		sriov := m.Has("/sys/bus/pci/devices/" + d.address + "/sriov_totalvfs")
 		for _, name := range names {
 			l.flag("pci-"+name+".present", true)
 			l.flag("pci-"+name+".sriov.capable", sriov)
@@ -45,12 +47,13 @@ func pci(m machine, l labels) {
 
 func (d pciDevice) in(class string) bool { return strings.HasPrefix(d.class, class) }
 
-func scanPCI(m machine) (devices []pciDevice, err error) {
-	m.err = &err
-	m.eachDevice("bus/pci/devices", func(_ string, device folder) {
-		if class, vendor := device.id("class", 4), device.id("vendor", 4); *device.err == nil {
-			devices = append(devices, pciDevice{device.root, class, vendor})
+func scanPCI(root hostfs.Root) ([]pciDevice, error) {
+	var devices []pciDevice
+	host := sysfs.NewFolder(root)
+	host.EachDevice("bus/pci/devices", func(address string, device sysfs.Folder) {
+		if class, vendor := device.Hex("class", 24)>>8, device.Hex("vendor", 16); device.Err() == nil {
+			devices = append(devices, pciDevice{address, fmt.Sprintf("%04x", class), fmt.Sprintf("%04x", vendor)})
 		}
 	})
-	return devices, err
+	return devices, host.Err()
 }

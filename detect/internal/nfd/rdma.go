@@ -11,7 +11,7 @@ const vendorMellanox = "15b3"
 // manual still shows, and selectors of both kinds are in use.
 func rdma(m machine, l labels) {
 	devices, err := m.pciBus()
-	m.fail(err)
+	m.Fail(err)
 	capable := slices.ContainsFunc(devices, func(d pciDevice) bool { return d.vendor == vendorMellanox })
 	verbs, manager := loaded(m, "ib_uverbs"), loaded(m, "rdma_ucm")
 	for _, name := range []string{"rdma", "custom-rdma"} {
@@ -22,8 +22,8 @@ func rdma(m machine, l labels) {
 
 // loaded does without /proc/modules, which some kernels lack, so that a pod need not mount it.
 func loaded(m machine, module string) bool {
-	if table, err := m.root.ReadString("/proc/modules"); err == nil {
+	if table, err := m.Root.ReadString("/proc/modules"); err == nil {
 		return strings.Contains("\n"+table, "\n"+module+" ")
 	}
-	return m.sys("module").has(module + "/initstate") // a module that is built in has none, and does not count
+	return m.Sys("module").Has(module + "/initstate") // a module that is built in has none, and does not count
 }

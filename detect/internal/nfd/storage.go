@@ -1,8 +1,10 @@
 package nfd
 
+import "github.com/nodemark/nodemark/detect/internal/sysfs"
+
 // storage counts every block device, as NFD does, a loop device too.
 func storage(m machine, l labels) {
-	m.eachDevice("block", func(_ string, disk folder) {
-		l.flag("storage-nonrotationaldisk", disk.text("queue/rotational") == "0")
+	m.EachDevice("block", func(_ string, disk sysfs.Folder) {
+		l.flag("storage-nonrotationaldisk", disk.Text("queue/rotational") == "0")
 	})
 }

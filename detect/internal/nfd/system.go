@@ -1,6 +1,8 @@
 package nfd
 
 import (
+	"errors"
+	"io/fs"
 	"regexp"
 	"strings"
 
@@ -9,16 +11,16 @@ import (
 
 func system(m machine, l labels) {
 	const file, quotes = "/etc/os-release", `"'`
-	text, err := m.root.ReadString(file)
-	if missing(err) {
-		if fallback, fallbackErr := m.root.ReadString("/usr/lib/os-release"); fallbackErr == nil {
+	text, err := m.Root.ReadString(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		if fallback, fallbackErr := m.Root.ReadString("/usr/lib/os-release"); fallbackErr == nil {
 			text, err = fallback, nil
 		}
 	}
-	m.fail(err)
+	m.Fail(err)
 	fields := sysfs.Fields(text, "=")
 	if len(fields) == 0 {
-		m.malformed(file, "the name of an operating system")
+		m.Malformed(file, "the name of an operating system")
 	}
 	for _, key := range []string{"ID", "VERSION_ID"} {
 		if value, ok := fields[key]; ok {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/nodemark/nodemark/detect/internal/sysfs"
@@ -17,7 +16,7 @@ import (
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
-const devicesDir = "/sys/bus/pci/devices"
+const devicesDir = "bus/pci/devices" // below /sys
 
 const (
 	vendorNVIDIA     = 0x10de
@@ -32,16 +31,22 @@ const (
 // GPUs returns the GPUs, sorted by address. If a device that might be one cannot
 // be read, the whole fact fails: a count that is too low would be believed.
 func GPUs(root hostfs.Root) facts.Fact[[]facts.GPU] {
-	gpus, err := scan(root)
+	var gpus []facts.GPU
+	host := sysfs.NewFolder(root)
+	host.EachDevice(devicesDir, func(address string, dir sysfs.Folder) {
+		if gpu := (device{dir, host, address}).gpu(); gpu != nil && dir.Err() == nil {
+			gpus = append(gpus, *gpu)
+		}
+	})
 	switch {
-	case err != nil:
-		return facts.Fail[[]facts.GPU](fmt.Errorf("look for GPUs: %w", err))
+	case host.Err() != nil:
+		return facts.Fail[[]facts.GPU](fmt.Errorf("look for GPUs: %w", sysfs.Advise(host.Err())))
 	case len(gpus) == 0:
 		return facts.None[[]facts.GPU]()
 	}
-	host := productName(root)
+	product := productName(root)
 	for i := range gpus {
-		gpus[i].Host = host
+		gpus[i].Host = product
 	}
 	return facts.Of(gpus)
 }
@@ -57,119 +62,56 @@ func productName(root hostfs.Root) facts.Fact[string] {
 	return facts.Of(name)
 }
 
-func scan(root hostfs.Root) ([]facts.GPU, error) {
-	if hasBus, err := sysfs.Has(root, devicesDir); !hasBus {
-		return nil, err
-	}
-	entries, err := root.ReadDir(devicesDir)
-	if err != nil {
-		return nil, sysfs.Advise(err)
-	}
-	var gpus []facts.GPU
-	for _, entry := range entries {
-		d := device{root, entry.Name()}
-		gpu, err := d.gpu()
-		if err != nil && !d.unplugged() {
-			return nil, sysfs.Advise(err)
-		}
-		if gpu != nil {
-			gpus = append(gpus, *gpu)
-		}
-	}
-	return gpus, nil
-}
-
 // device is one function on the bus.
 type device struct {
-	root    hostfs.Root
+	sysfs.Folder
+	host    sysfs.Folder
 	address string
 }
 
 // gpu returns nil if d is no GPU. Class or vendor alone can settle that, so a
 // damaged network card costs nothing.
-func (d device) gpu() (*facts.GPU, error) {
-	class, classErr := d.number("class")
+func (d device) gpu() *facts.GPU {
+	classRead := sysfs.NewFolder(d.Root) // its error counts only if the vendor makes GPUs
+	class := uint32(classRead.Hex("class", 24))
 	baseClass := class >> 16
-	if classErr == nil && baseClass != baseClassDisplay && baseClass != baseClassAccelerator {
-		return nil, nil
+	if classRead.Err() == nil && baseClass != baseClassDisplay && baseClass != baseClassAccelerator {
+		return nil
 	}
-	vendor, vendorErr := d.number("vendor")
-	if vendorErr == nil && vendorName(vendor) == "" {
-		return nil, nil // such as the display of a BMC or a hypervisor
+	vendor := uint32(d.Hex("vendor", 16))
+	if vendorName(vendor) == "" {
+		return nil // such as the display of a BMC or a hypervisor
 	}
-	id, idErr := d.number("device")
-	parent, parentErr := d.link("physfn")
-	driver, driverErr := d.link("driver")
-	if err := cmp.Or(classErr, vendorErr, idErr, parentErr, driverErr); err != nil {
-		return nil, err
-	}
+	d.Fail(classRead.Err())
+	id, parent, driver := uint32(d.Hex("device", 16)), d.Link("physfn"), path.Base(d.Link("driver"))
 	// A virtual function is a slice of its parent, which is counted. In a guest
 	// it shows no parent, and is the GPU.
-	if parent != "" || integrated(vendor, id) {
-		return nil, nil
-	}
-	name := model(vendor, id)
-	if name == "" {
-		if builtIn, err := d.looksBuiltIn(vendor, baseClass); builtIn || err != nil {
-			return nil, err
-		}
-		name = fmt.Sprintf("%04x-%04x", vendor, id)
+	if parent != "" || integrated(vendor, id) || model(vendor, id) == "" && d.looksBuiltIn(vendor, baseClass) {
+		return nil
 	}
 	return &facts.GPU{
 		Address:     d.address,
 		Vendor:      vendorName(vendor),
-		Type:        name,
+		Type:        cmp.Or(model(vendor, id), fmt.Sprintf("%04x-%04x", vendor, id)),
 		Class:       class,
 		Passthrough: strings.Contains(driver, "vfio") || driver == "pci-stub",
-	}, nil
+	}
 }
 
 // looksBuiltIn judges a device that the table lacks by where it sits.
-func (d device) looksBuiltIn(vendor, baseClass uint32) (bool, error) {
+func (d device) looksBuiltIn(vendor, baseClass uint32) bool {
 	switch vendor {
 	case vendorIntel:
 		// Its accelerators are NPUs, and a CPU's graphics are on the root bus.
-		return baseClass == baseClassAccelerator || strings.HasPrefix(d.address, "0000:00:"), nil
+		return baseClass == baseClassAccelerator || strings.HasPrefix(d.address, "0000:00:")
 	case vendorAMD:
 		// An APU's graphics share their slot with the CPU's security processor.
 		slot, _, _ := strings.Cut(d.address, ".")
-		neighbour, err := device{d.root, slot + ".2"}.number("vendor")
-		if errors.Is(err, fs.ErrNotExist) {
-			return false, nil
-		}
-		return neighbour == vendorAMDChipset, err
+		neighbour := path.Join("/sys", devicesDir, slot+".2", "vendor")
+		return d.host.Has(neighbour) && d.host.Hex(neighbour, 16) == vendorAMDChipset
 	}
-	return false, nil
+	return false
 }
-
-// unplugged reports whether d has left the bus since it was listed.
-func (d device) unplugged() bool {
-	_, err := d.root.Readlink(d.path(""))
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-func (d device) number(file string) (uint32, error) {
-	text, err := d.root.ReadString(d.path(file))
-	if err != nil {
-		return 0, err
-	}
-	n, err := strconv.ParseUint(strings.TrimPrefix(text, "0x"), 16, 24)
-	if err != nil {
-		return 0, sysfs.Malformed(d.path(file), "a hexadecimal number")
-	}
-	return uint32(n), nil
-}
-
-// link returns the last element of a link's target, or "" if there is no link.
-func (d device) link(file string) (string, error) {
-	target, err := d.root.Readlink(d.path(file))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return path.Base(target), err
-}
-
-func (d device) path(file string) string { return path.Join(devicesDir, d.address, file) }
 
 func vendorName(vendor uint32) string {
 	return map[uint32]string{vendorNVIDIA: facts.NVIDIA, vendorAMD: "amd", vendorIntel: "intel"}[vendor]

@@ -9,23 +9,23 @@ import (
 	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
-// Has reports whether the host's sysfs has name. A /sys that is not mounted is
-// an error, so that it is never taken for a kernel that lacks the file.
-func Has(root hostfs.Root, name string) (bool, error) {
+// CheckMounted returns nil if name exists, or if the host's sysfs is there and lacks it.
+// A /sys that is not mounted must never be taken for a kernel that lacks the file.
+func CheckMounted(root hostfs.Root, name string) error {
 	_, err := root.Stat(name)
-	if err == nil {
-		return true, nil
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	if _, linkErr := root.Readlink(name); !errors.Is(err, fs.ErrNotExist) || linkErr == nil {
-		return false, Advise(err)
+	if _, linkErr := root.Readlink(name); linkErr == nil {
+		return err // the link leads into a part that is not mounted
 	}
 	// An empty /sys is a mount point with nothing on it.
 	for _, dir := range []string{"/sys/devices", "/sys/bus", "/sys/class"} {
 		if _, err = root.Stat(dir); err == nil {
-			return false, nil
+			return nil
 		}
 	}
-	return false, Advise(fmt.Errorf("find the host's sysfs: %w", err))
+	return fmt.Errorf("find the host's sysfs: %w", err)
 }
 
 // Advise adds what to do to an error from reading the host's files.
