@@ -33,8 +33,7 @@ func (d *document) load(data []byte) (root field, ok bool) {
 		return root, false
 	}
 	d.findLoneNegation(text)
-	// YAML 1.2 and JSON have the escape \/, and the library does not.
-	decoder := yaml.NewDecoder(strings.NewReader(strings.NewReplacer(`\\`, `\\`, `\/`, "/").Replace(text)))
+	decoder := yaml.NewDecoder(strings.NewReader(forLibrary(text)))
 	for d.count == 0 {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
@@ -56,6 +55,15 @@ func (d *document) load(data []byte) (root field, ok bool) {
 		d.errorAt(0, "the file is empty; %s", noRulesAdvice)
 	}
 	return root, d.count == 0
+}
+
+// forLibrary respells the two forms that YAML 1.2 and JSON have and the library
+// lacks: tabs around the document, and the escape \/. It moves no line.
+func forLibrary(text string) string {
+	body := strings.Trim(text, " \t\n")
+	before, after, _ := strings.Cut(text, body)
+	body = strings.NewReplacer(`\\`, `\\`, `\/`, "/").Replace(body)
+	return strings.ReplaceAll(before, "\t", " ") + body + strings.ReplaceAll(after, "\t", " ")
 }
 
 // findLoneNegation refuses `selector: ! gpu`. YAML drops that ! without a trace, which would invert the rule.

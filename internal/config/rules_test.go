@@ -67,7 +67,7 @@ func savedRules() map[string]string {
 	return map[string]string{
 		"plain": sampleRules, "JSON": sampleJSON, "anchors": sampleAnchors,
 		"mark and CRLF":   "\uFEFF" + strings.ReplaceAll(sampleRules, "\n", "\r\n"),
-		"JSON with tabs":  strings.ReplaceAll(sampleJSON, ": ", ":\t"),
+		"JSON with tabs":  "\t\n\t" + strings.ReplaceAll(sampleJSON, ": ", ":\t") + "\t\n\t\n\t",
 		"UTF-16":          inUTF16(sampleRules),
 		"document marks":  "# pools\n---\n" + sampleRules + "---\n",
 		"Latin-1 comment": "# gr\xF6\xDFe\n\n" + sampleRules,
