@@ -77,14 +77,12 @@ func (o Options) withDefaults() Options {
 	o.HostRoot = cmp.Or(o.HostRoot, "/")
 	o.Cloud = cmp.Or(o.Cloud, auto)
 	o.NVMLLibrary = cmp.Or(o.NVMLLibrary, auto)
+	o.Clock = cmp.Or[clock.Clock](o.Clock, clock.RealClock{})
 	if o.Interval <= 0 {
 		o.Interval = time.Minute
 	}
 	if o.NVMLTimeout <= 0 {
 		o.NVMLTimeout = 30 * time.Second
-	}
-	if o.Clock == nil {
-		o.Clock = clock.RealClock{}
 	}
 	return o
 }

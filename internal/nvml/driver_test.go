@@ -77,9 +77,9 @@ func TestEveryReportListsAllDevicesAndSettlesWithNothingPending(t *testing.T) {
 }
 
 func TestLineCutShortLeavesTheReportBeforeIt(t *testing.T) {
-	whole := encode(t, facts.Of(facts.NVML{Driver: facts.Of("550.54.15")}))
+	report := encode(t, facts.Of(facts.NVML{Driver: facts.Of("550.54.15")}))
 	var last facts.Fact[facts.NVML]
-	check(t, readReports(strings.NewReader(whole+"\n"+whole[:20]), func(f facts.Fact[facts.NVML]) { last = f }))
+	check(t, readReports(strings.NewReader(report+"\n"+report[:20]), func(f facts.Fact[facts.NVML]) { last = f }))
 	expect(t, last, "550.54.15, pending")
 }
 

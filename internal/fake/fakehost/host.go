@@ -70,11 +70,7 @@ func (h Host) Write(root string) error {
 	if !h.BootTime.IsZero() {
 		t = append(t, file("proc/stat", fmt.Sprintf("ctxt 48213977\nbtime %d\nprocesses 30412", h.BootTime.Unix())))
 	}
-	t = append(t, h.CPU.files()...)
-	t = append(t, h.memoryFiles()...)
-	t = append(t, h.DMI.files()...)
-	t = append(t, h.Kernel.files()...)
-	t = append(t, h.OS.files()...)
+	t = slices.Concat(t, h.CPU.files(), h.memoryFiles(), h.DMI.files(), h.Kernel.files(), h.OS.files())
 	for _, d := range slices.Concat(h.PCI, h.Fabric) {
 		t = append(t, d.files()...)
 	}
