@@ -127,14 +127,25 @@ linters:
           deny:
             - {pkg: github.com/nodemark/nodemark, desc: the client carries marks and decides nothing}
         plan:
-          files: ["${base-path}/internal/plan/**", "${base-path}/internal/gate/**", "${base-path}/internal/servicing/**", "!$test"]
+          files:
+            - ${base-path}/internal/cleanup/**
+            - ${base-path}/internal/gate/**
+            - ${base-path}/internal/plan/**
+            - ${base-path}/internal/report/**
+            - ${base-path}/internal/servicing/**
+            - ${base-path}/internal/state/**
+            - "!$test"
           list-mode: lax
           allow:
             - github.com/nodemark/nodemark/internal/config
             - github.com/nodemark/nodemark/internal/facts
             - github.com/nodemark/nodemark/internal/gate
             - github.com/nodemark/nodemark/internal/marks
+            - github.com/nodemark/nodemark/internal/openjson
+            - github.com/nodemark/nodemark/internal/plan
+            - github.com/nodemark/nodemark/internal/report
             - github.com/nodemark/nodemark/internal/servicing
+            - github.com/nodemark/nodemark/internal/state
             - net/url
           deny:
             - {pkg: github.com/nodemark/nodemark, desc: the plan is a pure function}
@@ -143,6 +154,51 @@ linters:
             - {pkg: log, desc: the plan is a pure function}
             - {pkg: net, desc: the plan is a pure function}
             - {pkg: os, desc: the plan is a pure function}
+        stage-health:
+          files: ["${base-path}/internal/plan/health/**"]
+          list-mode: lax
+          allow:
+            - github.com/nodemark/nodemark/internal/plan/stage
+          deny: &order
+            - {pkg: github.com/nodemark/nodemark/internal/plan, desc: "a stage uses only earlier ones: health, labels, rules, gates, maintenance, readiness"}
+        stage-labels:
+          files: ["${base-path}/internal/plan/labels/**"]
+          list-mode: lax
+          allow:
+            - github.com/nodemark/nodemark/internal/plan/stage
+          deny: *order
+        stage-rules:
+          files: ["${base-path}/internal/plan/rules/**"]
+          list-mode: lax
+          allow:
+            - github.com/nodemark/nodemark/internal/plan/stage
+            - github.com/nodemark/nodemark/internal/plan/labels
+          deny: *order
+        stage-gates:
+          files: ["${base-path}/internal/plan/gates/**"]
+          list-mode: lax
+          allow:
+            - github.com/nodemark/nodemark/internal/plan/stage
+            - github.com/nodemark/nodemark/internal/plan/rules
+          deny: *order
+        stage-maintenance:
+          files: ["${base-path}/internal/plan/maintenance/**"]
+          list-mode: lax
+          allow:
+            - github.com/nodemark/nodemark/internal/plan/stage
+            - github.com/nodemark/nodemark/internal/plan/gates
+          deny: *order
+        stage-readiness:
+          files: ["${base-path}/internal/plan/readiness/**"]
+          list-mode: lax
+          allow:
+            - github.com/nodemark/nodemark/internal/plan/stage
+            - github.com/nodemark/nodemark/internal/plan/rules
+            - github.com/nodemark/nodemark/internal/plan/gates
+          deny: *order
+        below-the-stages:
+          files: ["${base-path}/internal/plan/stage/**", "${base-path}/internal/report/**", "${base-path}/internal/state/**"]
+          deny: *order
         config:
           files: ["${base-path}/internal/config/**", "!$test"]
           list-mode: lax

@@ -10,6 +10,7 @@ import (
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // The values of the labels of nodemark_writes_total.
@@ -73,18 +74,18 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 
 func (m *metrics) observeSources(sources []facts.Status) {
 	for _, s := range sources {
-		for _, state := range []facts.State{facts.Pending, facts.Known, facts.Absent, facts.Failed, facts.Off} {
-			m.sourceState.WithLabelValues(s.Source, string(state)).Set(oneIf(s.State == state))
+		for _, value := range []facts.State{facts.Pending, facts.Known, facts.Absent, facts.Failed, facts.Off} {
+			m.sourceState.WithLabelValues(s.Source, string(value)).Set(oneIf(s.State == value))
 		}
 	}
 }
 
 func (m *metrics) observeNode(node *corev1.Node, p plan.Plan) {
-	m.nodeServing.Set(oneIf(marks.Serves(node)))
+	m.nodeServing.Set(oneIf(state.Of(node).Serves()))
 	m.gpuFault.Set(oneIf(p.GPUFault))
 	m.nodeReady.Set(oneIf(marks.Condition(node, marks.ConditionReady).Status == corev1.ConditionTrue))
-	for _, state := range marks.States() {
-		m.maintenanceState.WithLabelValues(state).Set(oneIf(node.Labels[marks.MaintenanceState] == state))
+	for _, phase := range state.Phases() {
+		m.maintenanceState.WithLabelValues(string(phase)).Set(oneIf(node.Labels[marks.MaintenanceState] == string(phase)))
 	}
 	m.problems.Set(float64(len(p.Problems)))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 // reconcile brings the Node in line with the plan, and returns when to do so again.
@@ -27,7 +28,7 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 		}
 		if a.Config.DryRun {
 			a.reporter.dryRun(p)
-			a.workers.direct(ctx, node, plan.Wants{Probes: p.Wants.Probes, NVML: p.Wants.NVML})
+			a.workers.direct(ctx, node, stage.Wants{Probes: p.Wants.Probes, NVML: p.Wants.NVML})
 			a.publish(node, p)
 			return p.WakeAt, nil
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/report"
 )
 
 // eventBacklog is how many events may wait for the API server before new ones are only logged.
@@ -23,8 +24,8 @@ type reporter struct {
 	Options
 	events chan *corev1.Event
 
-	standing      []plan.Event // the problems that were reported and still hold
-	proposed      string       // what a dry run last said it would do
+	standing      []report.Event // the problems that were reported and still hold
+	proposed      string         // what a dry run last said it would do
 	troubleLogged time.Time
 }
 
@@ -55,7 +56,7 @@ func (r *reporter) landed(node *corev1.Node, p plan.Plan) {
 	}
 }
 
-func (r *reporter) problems(node *corev1.Node, problems []plan.Event) {
+func (r *reporter) problems(node *corev1.Node, problems []report.Event) {
 	for _, e := range problems {
 		if !slices.Contains(r.standing, e) {
 			r.raise(node, e)
@@ -64,7 +65,7 @@ func (r *reporter) problems(node *corev1.Node, problems []plan.Event) {
 	r.standing = problems
 }
 
-func (r *reporter) raise(node *corev1.Node, e plan.Event) {
+func (r *reporter) raise(node *corev1.Node, e report.Event) {
 	kind, level := corev1.EventTypeNormal, slog.LevelInfo
 	if e.Warning {
 		kind, level = corev1.EventTypeWarning, slog.LevelWarn

@@ -14,7 +14,7 @@ import (
 	"github.com/nodemark/nodemark/agent/internal/slots"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/hostfs"
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 // workers do the I/O that the plan wants. Only the loop directs them.
@@ -44,7 +44,7 @@ func newWorkers(o Options, k *knowledge) *workers {
 }
 
 // direct starts and stops the workers after a plan has landed.
-func (w *workers) direct(ctx context.Context, node *corev1.Node, wants plan.Wants) {
+func (w *workers) direct(ctx context.Context, node *corev1.Node, wants stage.Wants) {
 	w.hold(ctx, wants)
 	w.mirror.Offer(node)
 
@@ -86,7 +86,7 @@ func (w *workers) rest(ctx context.Context) {
 
 // hold does what is safe whether or not the plan has landed: it directs the
 // work that only looks, and ends a drain that is no longer wanted.
-func (w *workers) hold(ctx context.Context, wants plan.Wants) {
+func (w *workers) hold(ctx context.Context, wants stage.Wants) {
 	if w.lastPace == nil || *w.lastPace != wants.NVML {
 		select {
 		case <-w.pace:

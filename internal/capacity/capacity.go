@@ -13,6 +13,7 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // Template is what every node of a group will be, once nodemark has marked it.
@@ -46,7 +47,7 @@ func Of(node *corev1.Node, o Options) (Template, error) {
 	s := filter{Options: o, node: node}
 	if text, marked := node.Annotations[marks.Owned]; marked {
 		var err error
-		if s.record, err = marks.ParseRecord(text); err != nil {
+		if s.record, err = state.ParseRecord(text); err != nil {
 			return t, fmt.Errorf("read the annotation %s of Node %s: %w; let its agent repair it, or name another node", marks.Owned, node.Name, err)
 		}
 	} else {

@@ -14,6 +14,7 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // busyNode is a GPU node in the middle of everything that can happen to one.
@@ -97,7 +98,7 @@ func hasNote(notes []string, text string) bool {
 
 func TestAStartupTaintThatARuleDisownsBelongsToTheGroup(t *testing.T) {
 	node := parseNode(t, strings.Replace(busyNode, "startup example.com/registry", "disowned example.com/registry", 1))
-	record, err := marks.ParseRecord(node.Annotations[marks.Owned])
+	record, err := state.ParseRecord(node.Annotations[marks.Owned])
 	if err != nil {
 		t.Fatal(err)
 	}

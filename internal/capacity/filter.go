@@ -10,13 +10,14 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // filter picks the marks that every node of the group has for good.
 type filter struct {
 	Options
 	node   *corev1.Node
-	record marks.Record
+	record state.Record
 }
 
 // transientLabels are labels that describe one node, or one moment.
@@ -63,7 +64,7 @@ func (s filter) labels() (group, standard map[string]string) {
 		case !s.isGroupMark(id), namesNode, transientLabels().Match(key):
 		case slices.Contains(wellKnown, key):
 			standard[key] = value
-		case s.record.Owns(id), !isPlatformKey(key), selected.Match(key):
+		case s.record.Owned.Has(id), !isPlatformKey(key), selected.Match(key):
 			group[key] = value
 		}
 	}
@@ -83,15 +84,15 @@ func (s filter) taints() []corev1.Taint {
 }
 
 func (s filter) isGroupMark(id marks.ID) bool {
-	source := s.record.Marks[id].Source
-	return !s.Skip.Match(id.Key) && !marks.IsPassing(source) &&
+	source := s.record.Owned[id].Source
+	return !s.Skip.Match(id.Key) && !marks.IsTransient(source) &&
 		!slices.ContainsFunc(s.Rules, func(r facts.Rule) bool {
 			return len(r.Nodes) > 0 && source == marks.JoinSource(facts.SourceRules, r.Name)
 		})
 }
 
 func (s filter) isStartup(key string) bool {
-	_, closed := s.record.Closed[key]
+	_, closed := s.record.ClosedSince[key]
 	gated := slices.ContainsFunc(s.Rules, func(r facts.Rule) bool { return r.StartupTaints[key] != nil })
 	return closed || gated && !s.record.Disowns(key) || slices.Contains(s.record.StartupTaints(s.Config.StartupTaints), key)
 }
@@ -104,7 +105,7 @@ func (s filter) caveats() []string {
 			caveats = append(caveats, fmt.Sprintf("the rule %s names this node, so its marks are left out, and with them any of the group's that it overrides; another node gives a surer answer", r.Name))
 		}
 	}
-	for id, entry := range s.record.Marks {
+	for id, entry := range s.record.Owned {
 		source, name := marks.SplitSource(entry.Source)
 		if source == facts.SourceRules && !s.Skip.Match(id.Key) && !slices.ContainsFunc(s.Rules, func(r facts.Rule) bool { return r.Name == name }) {
 			unchecked = append(unchecked, name)

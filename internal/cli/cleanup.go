@@ -11,9 +11,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/nodemark/nodemark/internal/cleanup"
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/kube"
-	"github.com/nodemark/nodemark/internal/plan"
 )
 
 type cleaner struct {
@@ -116,16 +116,16 @@ func (c *cleaner) run(ctx context.Context, names []string) error {
 
 // clean takes off all that it can of one Node. A mark that the API server refuses to part with stops no other.
 func (c *cleaner) clean(ctx context.Context, node *corev1.Node) error {
-	options := plan.CleanOptions{Purge: c.purge}
+	options := cleanup.Options{Purge: c.purge}
 	var refused error
 	for attempt := 1; ; attempt++ {
-		cleanup, err := plan.Clean(c.cfg, node, options, time.Now())
+		p, err := cleanup.Make(c.cfg, node, options, time.Now())
 		if err == nil {
-			err = c.apply(ctx, node, cleanup)
+			err = c.apply(ctx, node, p)
 		}
 		var refusals []kube.Refusal
 		if kube.IsRefusal(err) {
-			refusals, _ = c.client.Blame(ctx, node, cleanup.Changes, err) // with none to blame, err says it all
+			refusals, _ = c.client.Blame(ctx, node, p.Changes, err) // with none to blame, err says it all
 		}
 		for _, r := range refusals {
 			options.Refused = append(options.Refused, r.ID)
@@ -145,23 +145,23 @@ func (c *cleaner) clean(ctx context.Context, node *corev1.Node) error {
 	}
 }
 
-func (c *cleaner) apply(ctx context.Context, node *corev1.Node, cleanup plan.Cleanup) (err error) {
+func (c *cleaner) apply(ctx context.Context, node *corev1.Node, p cleanup.Plan) (err error) {
 	note := " (dry run)"
 	if !c.cfg.DryRun {
 		note = ""
-		if node, err = c.client.PatchNode(ctx, node, cleanup.Node); err != nil {
+		if node, err = c.client.PatchNode(ctx, node, p.Node); err != nil {
 			return err
 		}
-		_, err = c.client.RemoveConditions(ctx, node, cleanup.Obsolete)
+		_, err = c.client.RemoveConditions(ctx, node, p.Obsolete)
 	}
-	for _, change := range cleanup.Changes {
+	for _, change := range p.Changes {
 		fmt.Fprintf(c.Stdout, "%s: %s%s\n", node.Name, change, note)
 	}
-	for _, e := range cleanup.Events {
+	for _, e := range p.Events {
 		c.warn(node.Name + ": " + e.Message)
 	}
-	if cleanup.Release != "" {
-		fmt.Fprintf(c.Stdout, "%s: stays in maintenance, because its annotation asks for it. To release it:\n  %s\n", node.Name, cleanup.Release)
+	if p.Release != "" {
+		fmt.Fprintf(c.Stdout, "%s: stays in maintenance, because its annotation asks for it. To release it:\n  %s\n", node.Name, p.Release)
 	}
 	return err
 }

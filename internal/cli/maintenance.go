@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nodemark/nodemark/internal/kube"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // writeAttempts is how often an object is tried when other writers keep getting in first.
@@ -75,7 +76,7 @@ func (m *maintainer) prepare(cmd *cobra.Command, args []string) ([]*corev1.Node,
 }
 
 // write puts a request on each Node in one patch, and returns the Nodes that took it.
-func (m *maintainer) write(ctx context.Context, nodes []*corev1.Node, news string, want func(*corev1.Node) request) (written []*corev1.Node, failures error) {
+func (m *maintainer) write(ctx context.Context, nodes []*corev1.Node, news string, want func(state.Node) state.Request) (written []*corev1.Node, failures error) {
 	for _, node := range nodes {
 		if m.dryRun {
 			fmt.Fprintf(m.Stdout, "%s: %s (dry run)\n", node.Name, news)
@@ -90,9 +91,9 @@ func (m *maintainer) write(ctx context.Context, nodes []*corev1.Node, news strin
 	return written, failures
 }
 
-func (m *maintainer) patch(ctx context.Context, node *corev1.Node, want func(*corev1.Node) request) (*corev1.Node, error) {
+func (m *maintainer) patch(ctx context.Context, node *corev1.Node, want func(state.Node) state.Request) (*corev1.Node, error) {
 	for attempt := 1; ; attempt++ {
-		patched, err := m.client.PatchNode(ctx, node, want(node).on(node))
+		patched, err := m.client.PatchNode(ctx, node, want(state.Of(node)).On(node))
 		if !apierrors.IsConflict(err) || attempt == writeAttempts {
 			return patched, err
 		}

@@ -3,17 +3,16 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/nodemark/nodemark/internal/config"
-	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // goal says how far a node has come. An error says that it will never get there.
-type goal func(node *corev1.Node, now time.Time) (progress, error)
+type goal func(n state.Node, now time.Time) (progress, error)
 
 type progress struct {
 	text string
@@ -24,63 +23,36 @@ type progress struct {
 
 func unanswered() progress { return progress{text: "no agent has answered", unanswered: true} }
 
-func (a answer) progress(done bool) progress {
-	text := printable(a.State)
-	if what := a.waitsFor(); what != "" && !done {
-		text += ", waits for " + what
+// carriedOut is the goal of start. It goes by the request's id, since any
+// other answer on the Node may be that of an agent that is long gone.
+func carriedOut(asked state.Request) goal {
+	return func(n state.Node, now time.Time) (progress, error) {
+		m, final := n.Record.Maintenance, state.Excluded
+		if asked.Action == config.ActionDrain || m.Action == config.ActionDrain {
+			final = state.Drained
+		}
+		switch {
+		case n.Request().Digest() != asked.Digest():
+			return progress{}, errors.New("someone else has changed or withdrawn the request")
+		case asked.Lapsed(now):
+			return progress{}, fmt.Errorf("the request lapsed at %s; give a longer --for", asked.End().Format(time.RFC3339))
+		case !slices.Contains(m.Answered, asked.ID):
+			return unanswered(), nil
+		case m.Phase == state.Drained && !n.Spec.Unschedulable:
+			return progress{}, errors.New("it was uncordoned, so pods may have come back since the drain; stop the maintenance and start it again")
+		}
+		return progress{text: printable(report.Progress(n)), done: m.Phase == final}, nil
 	}
-	return progress{text: text, done: done}
 }
 
-// entry is a request whose answer can be told from that to any earlier one.
-type entry struct {
-	request request
-	// stamp, unless empty, is part of the reason. The agent repeats the reason in its condition.
-	stamp string
-}
-
-// newEntry stamps the request if the Node shows an answer already: the agent
-// that wrote it may be long gone, and a live one would have nothing new to write.
-func newEntry(node *corev1.Node, r request, now time.Time) entry {
-	if !answerOn(node).toRequest() {
-		return entry{request: r}
-	}
-	stamp := "asked again at " + now.UTC().Format("2006-01-02T15:04:05.000Z")
-	r.reason = strings.TrimSuffix(stamp+": "+r.reason, ": ") // first, since the agent cuts a long reason short
-	return entry{r, stamp}
-}
-
-func (e entry) progress(node *corev1.Node, now time.Time) (progress, error) {
-	a := answerOn(node)
-	switch {
-	case requestOn(node) != e.request:
-		return progress{}, errors.New("someone else has changed or withdrawn the request")
-	case !e.request.stands(now):
-		return progress{}, fmt.Errorf("the request lapsed at %s; give a longer --for", e.request.until)
-	case !a.toRequest() || !strings.Contains(a.condition.Message, e.stamp):
-		return unanswered(), nil
-	case a.State == marks.StateDrained && !node.Spec.Unschedulable:
-		return progress{}, errors.New("it was uncordoned, so pods may have come back since the drain; stop the maintenance and start it again")
-	case e.request.action == string(config.ActionDrain), a.Action == string(config.ActionDrain):
-		return a.progress(a.State == marks.StateDrained), nil
-	}
-	return a.progress(a.State == marks.StateExcluded), nil
-}
-
-// returnProgress is the goal of stop.
-func returnProgress(node *corev1.Node, now time.Time) (progress, error) {
-	switch a := answerOn(node); {
-	case requestOn(node).stands(now):
+// returned is the goal of stop.
+func returned(n state.Node, now time.Time) (progress, error) {
+	switch m := n.Record.Maintenance; {
+	case n.Request().Stands(now):
 		return progress{}, errors.New("someone else has asked for maintenance again")
-	case a.toRequest():
+	case m.Requested():
 		return unanswered(), nil
-	case !marks.IsOut(a.State) && len(a.signals()) > 0:
-		return progress{text: printable(a.State + ", about to be taken out by " + strings.Join(a.signals(), ", "))}, nil
-	case !marks.IsOut(a.State):
-		return progress{text: "back from maintenance", done: true}, nil
-	case len(a.signals()) > 0:
-		return progress{text: printable(a.State + ", kept out by " + strings.Join(a.signals(), ", "))}, nil
 	default:
-		return a.progress(false), nil
+		return progress{text: printable(report.Return(n)), done: !n.IsOut() && len(m.Signals()) == 0}, nil
 	}
 }

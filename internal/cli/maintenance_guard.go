@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodemark/nodemark/internal/kube"
-	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // outage is what a request would leave of the fleet.
@@ -26,21 +26,18 @@ type outage struct {
 func newOutage(chosen []*corev1.Node) *outage {
 	o := &outage{chosen: map[string]bool{}, unavailable: map[string]bool{}}
 	for _, node := range chosen {
-		if o.chosen[node.Name] = true; serves(node) {
+		if o.chosen[node.Name] = true; state.Of(node).Serves() {
 			o.taken = append(o.taken, node.Name)
 		}
 	}
 	return o
 }
 
-// serves asks the record too, as the limits do: the label may have been removed or refused.
-func serves(node *corev1.Node) bool { return marks.Serves(node) && !marks.IsOut(answerOn(node).State) }
-
 // count takes in one node of the fleet.
 func (o *outage) count(node *corev1.Node, now time.Time) {
-	switch {
+	switch n := state.Of(node); {
 	case o.chosen[node.Name]:
-	case serves(node) && answerOn(node).State == "" && !requestOn(node).stands(now) && node.DeletionTimestamp == nil:
+	case n.Serves() && n.Phase() == state.InService && !n.Request().Stands(now) && node.DeletionTimestamp == nil:
 		o.remaining++
 	default:
 		o.unavailable[node.Name] = true

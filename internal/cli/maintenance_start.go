@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/servicing"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 func startCommand(p Process) *cobra.Command {
@@ -37,43 +39,35 @@ func startCommand(p Process) *cobra.Command {
 		if err := m.safeguard(cmd.Context(), nodes, *force); err != nil {
 			return err
 		}
-		r := request{value: "true", reason: printable(*reason)}
+		r := state.Request{Cause: servicing.Annotation, Reason: printable(*reason), ID: rand.Text()}
 		if *force {
-			r.value = servicing.Force
+			r.Cause = servicing.Force
 		}
 		if *drain {
-			r.action = string(config.ActionDrain)
+			r.Action = config.ActionDrain
 		}
 		if *span > 0 {
-			r.until = time.Now().Add(*span).Round(time.Second).UTC().Format(time.RFC3339)
+			r.Until = new(time.Now().Add(*span).Round(time.Second).UTC())
 		}
 		return m.start(cmd.Context(), nodes, r)
 	}
 	return cmd
 }
 
-func (m *maintainer) start(ctx context.Context, nodes []*corev1.Node, r request) error {
+func (m *maintainer) start(ctx context.Context, nodes []*corev1.Node, r state.Request) error {
 	for _, node := range nodes {
-		if requestOn(node).value == requestNever {
+		if state.Of(node).Request().Never {
 			m.warn(node.Name + ": this replaces " + marks.MaintenanceRequest + "=never, so signals count again")
 		}
-		if answerOn(node).condition.Status == "" {
+		if marks.Condition(node, marks.ConditionMaintenance).Status == "" {
 			m.warn(node.Name + ": no agent has ever reported on this Node, and nothing happens until one does")
 		}
 	}
-	goals := map[string]goal{}
-	written, err := m.write(ctx, nodes, "maintenance requested", func(node *corev1.Node) request {
-		if !m.wait {
-			return r
-		}
-		e := newEntry(node, r, time.Now())
-		goals[node.Name] = e.progress
-		return e.request
-	})
+	written, err := m.write(ctx, nodes, "maintenance requested", func(state.Node) state.Request { return r })
 	if err != nil || !m.wait {
 		return err
 	}
-	if err := m.await(ctx, written, goals); err != nil {
+	if err := m.await(ctx, written, carriedOut(r)); err != nil {
 		return fmt.Errorf("%w\nNothing was withdrawn; 'nodemark maintenance stop' does that", err)
 	}
 	return nil

@@ -13,23 +13,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodemark/nodemark/internal/kube"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // agentPatience is how long an agent may take to answer before that is worth a warning.
 const agentPatience = 10 * time.Second
 
-// waiter follows Nodes until all have reached their goals at once.
+// waiter follows Nodes until all have reached the goal at once.
 type waiter struct {
 	Process
-	goals map[string]goal
-	uids  map[string]types.UID
+	goal goal
+	uids map[string]types.UID
 
 	mu     sync.Mutex // guards latest and the output
 	latest map[string]progress
 }
 
-func (m *maintainer) await(ctx context.Context, nodes []*corev1.Node, goals map[string]goal) error {
-	w := &waiter{Process: m.Process, goals: goals, uids: map[string]types.UID{}, latest: map[string]progress{}}
+func (m *maintainer) await(ctx context.Context, nodes []*corev1.Node, goal goal) error {
+	w := &waiter{Process: m.Process, goal: goal, uids: map[string]types.UID{}, latest: map[string]progress{}}
 	for _, node := range nodes {
 		w.uids[node.Name], w.latest[node.Name] = node.UID, unanswered()
 	}
@@ -41,7 +42,7 @@ func (m *maintainer) await(ctx context.Context, nodes []*corev1.Node, goals map[
 	defer time.AfterFunc(agentPatience, w.warnOfSilence).Stop()
 
 	// No selector: the labels that chose the Nodes may be the very ones that change.
-	for news, err := range m.client.FollowNodes(ctx, "", slices.Collect(maps.Keys(goals))) {
+	for news, err := range m.client.FollowNodes(ctx, "", slices.Collect(maps.Keys(w.uids))) {
 		if done, err := w.hear(news, err); done || err != nil {
 			return err
 		}
@@ -92,7 +93,7 @@ func (w *waiter) update(node *corev1.Node, deleted bool) error {
 	if deleted {
 		return errNodeDeleted
 	}
-	p, err := w.goals[node.Name](node, time.Now())
+	p, err := w.goal(state.Of(node), time.Now())
 	if err != nil {
 		return err
 	}

@@ -46,13 +46,13 @@ func (f *formatFlag) choices() string {
 	return strings.Join(f.accepted[:last], ", ") + " or " + f.accepted[last]
 }
 
-// report is the result of a command.
-type report interface{ writeText(io.Writer) error }
+// result is what a command prints.
+type result interface{ writeText(io.Writer) error }
 
 // isData reports whether the format is for programs.
 func (f format) isData() bool { return f == "json" || f == "yaml" }
 
-func (f format) write(w io.Writer, r report) error {
+func (f format) write(w io.Writer, r result) error {
 	if f.isData() {
 		return writeData(w, f, r)
 	}

@@ -20,6 +20,8 @@ import (
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 func planCommand(p Process) *cobra.Command {
@@ -97,15 +99,15 @@ func makePlan(ctx context.Context, cfg config.Config, rules facts.Fact[[]facts.R
 		return r, err
 	}
 	r.Changes = append([]marks.Change{}, next.Changes...)
-	r.Rules = plan.RuleMarks(next.Node)
+	r.Rules = state.Of(next.Node).Record.RuleMarks()
 	r.Conditions = append([]corev1.NodeCondition{}, next.Conditions...)
 	r.Warnings = append(noExecuteWarnings(next.Changes), next.Problems...)
-	r.Warnings = append(r.Warnings, slices.DeleteFunc(next.Events, func(e plan.Event) bool { return !e.Warning })...)
+	r.Warnings = append(r.Warnings, slices.DeleteFunc(next.Events, func(e report.Event) bool { return !e.Warning })...)
 	return r, nil
 }
 
-func noExecuteWarnings(changes []marks.Change) []plan.Event {
-	warnings := []plan.Event{}
+func noExecuteWarnings(changes []marks.Change) []report.Event {
+	warnings := []report.Event{}
 	for _, c := range changes {
 		var message string
 		switch {
@@ -118,7 +120,7 @@ func noExecuteWarnings(changes []marks.Change) []plan.Event {
 		default:
 			message = "Changing the taint " + c.Spell(*c.From) + " evicts every pod that tolerates only this value"
 		}
-		warnings = append(warnings, plan.Event{Warning: true, Reason: "NoExecute", Message: message})
+		warnings = append(warnings, report.Event{Warning: true, Reason: "NoExecute", Message: message})
 	}
 	return warnings
 }
@@ -128,9 +130,9 @@ type planReport struct {
 	Local   bool           `json:"local"`
 	Changes []marks.Change `json:"changes"`
 	// Rules is all that the rules do to the Node, changed or not.
-	Rules      []plan.RuleMark        `json:"rules"`
+	Rules      []state.RuleMark       `json:"rules"`
 	Conditions []corev1.NodeCondition `json:"conditions"`
-	Warnings   []plan.Event           `json:"warnings"`
+	Warnings   []report.Event         `json:"warnings"`
 	Errors     sourceErrors           `json:"errors"`
 }
 

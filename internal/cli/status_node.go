@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // nodeStatus is one node as status shows it. Its free text has been through
@@ -29,6 +28,8 @@ type nodeStatus struct {
 type readinessStatus struct {
 	State   string `json:"state"`
 	Message string `json:"message,omitempty"`
+	// detail is Message as the table has it.
+	detail string
 }
 
 type maintenanceStatus struct {
@@ -42,9 +43,10 @@ type maintenanceStatus struct {
 }
 
 func statusOf(node *corev1.Node, now time.Time) nodeStatus {
+	n := state.Of(node)
 	s := nodeStatus{
 		Name: node.Name, Labels: map[string]string{},
-		Readiness: readinessOf(node), Maintenance: maintenanceOf(node, now),
+		Readiness: readinessOf(n), Maintenance: maintenanceOf(n, now),
 		Excluded: marks.IsExcluded(node), Cordoned: node.Spec.Unschedulable,
 	}
 	for key, value := range node.Labels {
@@ -55,121 +57,47 @@ func statusOf(node *corev1.Node, now time.Time) nodeStatus {
 	return s
 }
 
-func readinessOf(node *corev1.Node) readinessStatus {
-	ours := marks.Condition(node, marks.ConditionReady)
-	var message string
+func readinessOf(n state.Node) (r readinessStatus) {
+	ours := marks.Condition(n.Node, marks.ConditionReady)
 	if ours.Status != corev1.ConditionTrue {
-		message = printable(ours.Message)
+		r.Message = printable(ours.Message)
+	}
+	if r.detail = r.Message; r.Message != "" && len(n.Record.Blockers) > 0 {
+		r.detail = "waits for " + printable(report.NotReady(n.Record))
 	}
 	switch {
-	case marks.Condition(node, corev1.NodeReady).Status != corev1.ConditionTrue:
-		return readinessStatus{"NotReady", message}
+	case marks.Condition(n.Node, corev1.NodeReady).Status != corev1.ConditionTrue:
+		r.State = "NotReady"
 	case ours.Status == "":
-		return readinessStatus{State: "NoAgent"}
+		r.State = "NoAgent"
 	case ours.Status != corev1.ConditionTrue:
-		return readinessStatus{"Waiting", message}
+		r.State = "Waiting"
+	default:
+		r.State = "Ready"
 	}
-	return readinessStatus{State: "Ready"}
+	return r
 }
 
-func maintenanceOf(node *corev1.Node, now time.Time) maintenanceStatus {
-	r, a := requestOn(node), answerOn(node)
-	m := maintenanceStatus{State: printable(a.State), Action: printable(a.Action), Since: a.Since, WaitingFor: a.waitsFor()}
-	for _, cause := range a.Causes {
+func maintenanceOf(n state.Node, now time.Time) maintenanceStatus {
+	r, answer := n.Request(), n.Record.Maintenance
+	m := maintenanceStatus{
+		State: printable(string(n.Phase())), Action: printable(string(answer.Action)), Since: answer.Since,
+		WaitingFor: printable(report.Blockers(answer.Blockers)),
+	}
+	for _, cause := range answer.Causes {
 		m.Causes = append(m.Causes, printable(cause))
 	}
-	if r.stands(now) {
-		m.Reason, m.Until = printable(r.reason), printable(r.until)
+	if r.Stands(now) {
+		if m.Reason = printable(r.Reason); r.Until != nil {
+			m.Until = r.Until.Format(time.RFC3339)
+		}
 	}
 	switch {
 	case m.State != "":
-	case r.stands(now):
+	case r.Stands(now):
 		m.State, m.WaitingFor = "requested", "the agent to answer"
-	case r.value == requestNever:
-		m.State = requestNever
+	case r.Never:
+		m.State = "never"
 	}
 	return m
-}
-
-type statusColumn struct {
-	heading string
-	wide    bool // shown only with -o wide
-	cell    func(nodeStatus) string
-}
-
-func statusColumns(wide bool) []statusColumn {
-	label := func(key string) func(nodeStatus) string {
-		return func(s nodeStatus) string { return s.Labels[key] }
-	}
-	return []statusColumn{
-		{"NAME", false, func(s nodeStatus) string { return s.Name }},
-		{"CPU", false, label(marks.CPUCount)},
-		{"MEMORY", false, nodeStatus.memory},
-		{"GPU", false, nodeStatus.gpu},
-		{"DRIVER", true, label(marks.GPUDriver)},
-		{"INSTANCE", true, label(marks.InstanceType)},
-		{"CAPACITY", true, label(marks.CapacityType)},
-		{"ZONE", true, label(marks.Zone)},
-		{"READINESS", false, func(s nodeStatus) string { return s.Readiness.State }},
-		{"MAINTENANCE", false, func(s nodeStatus) string { return s.Maintenance.State }},
-		{"ACTION", true, func(s nodeStatus) string { return s.Maintenance.Action }},
-		{"SINCE", true, nodeStatus.since},
-		{"DETAIL", false, func(s nodeStatus) string { return s.detail(wide) }},
-	}
-}
-
-func (s nodeStatus) memory() string {
-	if gib := s.Labels[marks.MemoryGiB]; gib != "" {
-		return gib + "Gi"
-	}
-	return ""
-}
-
-func (s nodeStatus) gpu() string {
-	text := s.Labels[marks.GPUType]
-	if s.Labels[marks.GPUMixed] == "true" {
-		text = "mixed"
-	}
-	if count := s.Labels[marks.GPUCount]; count != "" {
-		text = count + "x" + cmp.Or(text, "gpu")
-	}
-	if s.Labels[marks.GPUHealth] == "unhealthy" {
-		text = strings.TrimPrefix(text+",unhealthy", ",")
-	}
-	return text
-}
-
-func (s nodeStatus) since() string {
-	if s.Maintenance.Since.IsZero() {
-		return ""
-	}
-	return duration.HumanDuration(time.Since(s.Maintenance.Since))
-}
-
-// detail says why the node is in maintenance, and what it waits for. It is the last column, so its length moves no other.
-func (s nodeStatus) detail(wide bool) string {
-	const longestReason = 40
-	if s.Gone {
-		return "deleted, or no longer selected"
-	}
-	m := s.Maintenance
-	if reason := []rune(m.Reason); !wide && len(reason) > longestReason {
-		m.Reason = string(reason[:longestReason]) + "..."
-	}
-	parts := slices.DeleteFunc(slices.Clone(m.Causes), func(cause string) bool { return isRequest(cause) && m.Reason != "" })
-	add := func(condition bool, text string) {
-		if condition {
-			parts = append(parts, text)
-		}
-	}
-	signal := s.Labels[marks.ServicingSignal]
-	add(m.Reason != "", m.Reason)
-	add(m.Until != "" && wide, "until "+m.Until)
-	add(signal != "" && !slices.Contains(m.Causes, signal), "signal "+signal)
-	add(m.State == "" && s.Excluded, "excluded by another writer")
-	add(m.State == "" && s.Cordoned, "cordoned")
-	add(m.WaitingFor != "", "waits for "+m.WaitingFor)
-	gates := strings.Replace(s.Readiness.Message, "Waiting for ", "waits for ", 1)
-	add(gates != "" && !slices.Contains(parts, gates), gates)
-	return strings.Join(parts, "; ")
 }

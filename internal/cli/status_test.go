@@ -12,13 +12,16 @@ import (
 
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 const sampleFleet = `
 - metadata:
     name: gpu-1
     labels: {nodemark.io/cpu.count: "96", nodemark.io/memory.gib: "2048", nodemark.io/gpu.count: "8", nodemark.io/gpu.type: h100, nodemark.io/gpu.health: unhealthy}
-  status: {conditions: [{type: Ready, status: "True"}, {type: NodemarkReady, status: "False", message: "Waiting for gpu (a GPU is lost)"}]}
+    annotations: {nodemark.io/owned: '{"version":1,"blockers":[{"kind":"gate","object":"gpu","detail":"a GPU is lost"}]}'}
+  status: {conditions: [{type: Ready, status: "True"}, {type: NodemarkReady, status: "False", message: "in any words"}]}
 - metadata:
     name: web-1
     labels: {nodemark.io/cpu.count: "4", nodemark.io/memory.gib: "16", nodemark.io/servicing-signal: reboot-required}
@@ -29,12 +32,12 @@ const sampleFleet = `
     annotations:
       nodemark.io/maintenance: "Yes"
       nodemark.io/maintenance-reason: Disk. Waiting for Godot
-      nodemark.io/owned: '{"version":1,"maintenance":{"state":"draining","causes":["annotation","updater"],"action":"drain"}}'
+      nodemark.io/owned: '{"version":1,"maintenance":{"state":"draining","causes":["annotation","updater"],"action":"drain","blockers":[{"kind":"pods"}]}}'
   status:
     conditions:
     - {type: Ready, status: "True"}
     - {type: NodemarkReady, status: "True"}
-    - {type: NodemarkMaintenance, status: "True", reason: Draining, message: "Because of the annotation (Disk. Waiting for Godot), with the action drain. Waiting for its pods to leave"}
+    - {type: NodemarkMaintenance, status: "True", reason: Draining, message: "in any words"}
 - metadata: {name: new, annotations: {nodemark.io/maintenance: force}}
   status: {conditions: [{type: Ready, status: "True"}]}
 - metadata: {name: down, annotations: {nodemark.io/maintenance: "true", nodemark.io/maintenance-until: "2020-01-01T00:00:00Z", nodemark.io/owned: "{"}}
@@ -63,7 +66,7 @@ func shown(t *testing.T, f format, news ...kube.NodeNews) string {
 
 func TestStatusIsAnAlignedTableAndAWatchAddsOnlyWhatIsNew(t *testing.T) {
 	nodes := fleet(t)
-	heartbeat, asked := nodes[1].DeepCopy(), request{value: requestNever}.on(nodes[1])
+	heartbeat, asked := nodes[1].DeepCopy(), state.Request{Never: true}.On(nodes[1])
 	heartbeat.ResourceVersion = "2"
 	got := shown(t, "",
 		kube.NodeNews{Nodes: nodes, Complete: true},
@@ -73,7 +76,7 @@ func TestStatusIsAnAlignedTableAndAWatchAddsOnlyWhatIsNew(t *testing.T) {
 	)
 	want := `
 NAME    CPU  MEMORY  GPU               READINESS  MAINTENANCE  DETAIL
-gpu-1   96   2048Gi  8xh100,unhealthy  Waiting    -            waits for gpu (a GPU is lost)
+gpu-1   96   2048Gi  8xh100,unhealthy  Waiting    -            waits for gate gpu (a GPU is lost)
 web-1   4    16Gi    -                 Ready      -            signal reboot-required
 web-20  4    16Gi    -                 Ready      draining     updater; Disk. Waiting for Godot; waits for its pods to leave
 new     -    -       -                 NoAgent    requested    waits for the agent to answer
@@ -89,17 +92,21 @@ down    -    -       -                 -          -            deleted, or no lo
 
 func TestNoControlCharacterOfAnyFieldReachesTheTerminal(t *testing.T) {
 	const bad = "seen\x1b[2J\r\n\t\a\x7f\u009b\u202e\u2028"
-	record, err := marks.Record{Maintenance: &marks.Maintenance{State: bad, Action: bad, Causes: []string{bad}}}.Encode()
-	if err != nil {
+	var record state.Record
+	blockers := []state.Blocker{{Kind: bad, Object: bad}, {Kind: state.OnGate, Object: bad, Detail: bad}}
+	record.Maintenance = state.Maintenance{Phase: bad, Action: bad, Causes: []string{bad}, Answered: []string{"id"}, Blockers: blockers}
+	record.Blockers = blockers
+	asked := state.Request{Cause: "annotation", Action: bad, Reason: bad + "\xff", ID: "id"}
+	node := asked.On(fleet(t)[0])
+	if err := record.WriteTo(node, marks.Owned); err != nil {
 		t.Fatal(err)
 	}
-	node := request{value: "true", action: bad, reason: bad + "\xff", until: bad}.on(fleet(t)[0])
-	node.Annotations[marks.Owned] = record
-	node.Status.Conditions[1].Message = bad
-	node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: marks.ConditionMaintenance, Reason: bad, Message: "x, with the action drain. Waiting for " + bad})
+	node.Annotations[marks.MaintenanceUntil], node.Status.Conditions[1].Message = bad, bad
 
-	p, _ := returnProgress(request{}.on(node), time.Now())
-	texts := append(holdsOn(node), p.text, answerOn(node).progress(false).text)
+	n := state.Of(node)
+	going, _ := carriedOut(n.Request())(n, time.Now())
+	coming, _ := returned(state.Of(state.Request{}.On(node)), time.Now())
+	texts := append(report.Holds(n), going.text, coming.text)
 	for _, f := range []format{"", "wide", "json", "yaml"} {
 		texts = append(texts, shown(t, f, kube.NodeNews{Nodes: []*corev1.Node{node}}))
 	}

@@ -94,12 +94,12 @@ type anyFact interface {
 	Err() error
 }
 
-func status(source string, whole anyFact, parts ...anyFact) Status {
-	if errors.Is(whole.Err(), ErrPaused) {
+func status(source string, overall anyFact, parts ...anyFact) Status {
+	if errors.Is(overall.Err(), ErrPaused) {
 		return Status{Source: source, State: Off} // nobody should be woken for it
 	}
 	var errs []error
-	for _, f := range append(parts, whole) {
+	for _, f := range append(parts, overall) {
 		err := f.Err()
 		if err != nil && !slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() }) {
 			errs = append(errs, err)
@@ -108,5 +108,5 @@ func status(source string, whole anyFact, parts ...anyFact) Status {
 	if len(errs) > 0 {
 		return Status{Source: source, State: Failed, Err: errors.Join(errs...)}
 	}
-	return Status{Source: source, State: whole.State()}
+	return Status{Source: source, State: overall.State()}
 }

@@ -50,10 +50,10 @@ func (d DaemonSet) check(in Input, result facts.Fact[facts.Probe]) Verdict {
 	if v.Passed() || v.Kind != Failing {
 		return v
 	}
-	where, outlook := placement(probe.DaemonSet.Template), in.Outlook()
-	outlook.Passing = slices.Concat(outlook.Passing, keys(in.Guards))
+	where, outlook := placement(probe.DaemonSet.Template), in.Outlook
+	outlook.Transient = slices.Concat(outlook.Transient, keys(in.Guards))
 	// A pod that is here is waited for, whatever the template says by now.
-	if len(pods) == 0 && !where.targets(in.Node, nil, outlook.Passing) && !where.targets(outlook.Node, nil, outlook.Passing) {
+	if len(pods) == 0 && !where.targets(in.Node, nil, outlook.Transient) && !where.targets(outlook.Node, nil, outlook.Transient) {
 		if v = where.ruledOut(outlook); !v.Passed() && len(in.Facts.Pending()) > 0 {
 			v.Kind = Unknown
 		}

@@ -89,10 +89,9 @@ func argument(text string) string {
 
 // Input is what a gate may look at.
 type Input struct {
-	Facts facts.Facts
-	Node  *corev1.Node
-	// Outlook tells what will become of the Node's marks. It is dear, so it is worked out on demand.
-	Outlook func() Outlook
+	Facts   facts.Facts
+	Node    *corev1.Node
+	Outlook Outlook
 	// LastBoot is the id of a boot whose reports no longer count once the host
 	// has left it. It is empty if any report will do.
 	LastBoot string
@@ -106,12 +105,12 @@ type Input struct {
 
 // Outlook is what nodemark knows of a Node's future.
 type Outlook struct {
-	// Node has the lasting labels and taints that nodemark is about to write.
+	// Node has the labels and taints that nodemark is about to write, without the transient ones.
 	Node *corev1.Node
 	// Undecided holds the keys of labels that may yet come, because their source has not answered.
 	Undecided marks.Patterns
-	// Passing holds the keys of the taints that nodemark will take off again.
-	Passing marks.Patterns
+	// Transient holds the keys of the taints that nodemark will take off again.
+	Transient marks.Patterns
 }
 
 // Verdict is a gate's answer. The zero Verdict passes.

@@ -14,30 +14,30 @@ import (
 // placement tells from a DaemonSet's pod template where its controller puts pods.
 type placement corev1.PodSpec
 
-// targets reports whether the DaemonSet wants a pod on node once the passing
+// targets reports whether the DaemonSet wants a pod on node once the transient
 // taints are gone. A missing label whose key is undecided may have any value.
-func (p placement) targets(node *corev1.Node, undecided, passing marks.Patterns) bool {
-	lasting := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return passing.Match(t.Key) || passesByItself(t.Key) })
-	_, repelled := p.repelledBy(lasting)
+func (p placement) targets(node *corev1.Node, undecided, transient marks.Patterns) bool {
+	permanent := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return transient.Match(t.Key) || goesByItself(t.Key) })
+	_, repelled := p.repelledBy(permanent)
 	return !repelled && (p.NodeName == "" || p.NodeName == node.Name) && p.selects(candidate{node, undecided})
 }
 
 // ruledOut passes unless a label that is still to come could make the DaemonSet want the node after all.
 func (p placement) ruledOut(o Outlook) Verdict {
-	if p.targets(o.Node, o.Undecided, o.Passing) {
+	if p.targets(o.Node, o.Undecided, o.Transient) {
 		return Verdict{Why: "the DaemonSet selects on a label that could not be detected yet", Kind: Unanswered}
 	}
 	// These are taken off by whoever gives a new Node the labels of its cloud or its pool.
 	for _, key := range []string{"node.cloudprovider.kubernetes.io/uninitialized", "node.cluster.x-k8s.io/uninitialized", "karpenter.sh/unregistered"} {
-		if marks.HasTaint(o.Node, key) && p.targets(o.Node, marks.Patterns{"*"}, o.Passing) {
+		if marks.HasTaint(o.Node, key) && p.targets(o.Node, marks.Patterns{"*"}, o.Transient) {
 			return Verdict{Why: "the DaemonSet selects on a label that may yet come, since the Node has the taint " + key, Kind: Unanswered}
 		}
 	}
 	return Verdict{}
 }
 
-// passesByItself reports whether another writer's taint tells of a state that the node will leave.
-func passesByItself(key string) bool {
+// goesByItself reports whether another writer's taint tells of a state that the node will leave.
+func goesByItself(key string) bool {
 	known := marks.Patterns{
 		marks.Prefix + "maintenance", "node.kubernetes.io/*", "node.cloudprovider.kubernetes.io/*", "node.cluster.x-k8s.io/*",
 		"ignore-taint.cluster-autoscaler.kubernetes.io/*", "status-taint.cluster-autoscaler.kubernetes.io/*", "ToBeDeletedByClusterAutoscaler",

@@ -36,6 +36,12 @@ const (
 	GPUHealth      = Prefix + "gpu.health"
 )
 
+// The values of the label GPUHealth.
+const (
+	Healthy   = "healthy"
+	Unhealthy = "unhealthy"
+)
+
 // DetectedLabels returns the key of every label that detection can write under Prefix.
 func DetectedLabels() []string {
 	return []string{
@@ -53,27 +59,13 @@ const (
 	Exclusion        = corev1.LabelNodeExcludeBalancers
 )
 
-// The values of the label MaintenanceState.
-const (
-	StatePending    = "pending"
-	StateSettling   = "settling"
-	StateExcluded   = "excluded"
-	StateDraining   = "draining"
-	StateDrained    = "drained"
-	StateRecovering = "recovering"
-)
-
-// States returns the states of a maintenance, in their order.
-func States() []string {
-	return []string{StatePending, StateSettling, StateExcluded, StateDraining, StateDrained, StateRecovering}
-}
-
 // Annotations that people write and nodemark only reads.
 const (
 	MaintenanceRequest = Prefix + "maintenance"
 	MaintenanceAction  = Prefix + "maintenance-action"
 	MaintenanceReason  = Prefix + "maintenance-reason"
 	MaintenanceUntil   = Prefix + "maintenance-until"
+	MaintenanceID      = Prefix + "maintenance-id"
 	AcceptGPUCount     = Prefix + "accept-gpu-count"
 )
 

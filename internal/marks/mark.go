@@ -48,7 +48,8 @@ func (id ID) String() string {
 	return string(id.Kind) + " " + id.Key
 }
 
-func (id ID) compare(other ID) int {
+// Compare orders by kind, key and effect.
+func (id ID) Compare(other ID) int {
 	return cmp.Or(cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Key, other.Key), cmp.Compare(id.Effect, other.Effect))
 }
 
@@ -96,12 +97,12 @@ func (id ID) put(node *corev1.Node, value *string) {
 	}
 }
 
-// Claim is how a mark deals with a value that another writer has put in its place.
-type Claim int
+// Mode is how a mark deals with a value that another writer has put in its place.
+type Mode int
 
 const (
 	// Own takes the place under nodemark.io/ or if it is adopted, and otherwise gives way.
-	Own Claim = iota
+	Own Mode = iota
 	// Flag is content with any value that does not read as false, and displaces one that does.
 	Flag
 	// Fill sets a missing mark, and never changes or removes it afterwards.
@@ -113,7 +114,7 @@ type Mark struct {
 	ID
 	Value  string
 	Source string // who wants it
-	Claim  Claim
+	Mode   Mode
 }
 
 // Change is the setting, changing or removal of one mark.

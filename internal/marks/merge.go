@@ -9,9 +9,6 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// SourceStartup is the source of a change of a startup taint.
-const SourceStartup = "readiness"
-
 // Intent is everything that nodemark wants of a Node. A recorded mark that is
 // not among Marks is given up.
 type Intent struct {
@@ -25,10 +22,10 @@ type Intent struct {
 	Allow func(Change) bool
 }
 
-// Outcome is a Node and its record after Merge.
+// Outcome is a Node, and what is ours of it, after Merge.
 type Outcome struct {
 	Node    *corev1.Node
-	Record  Record
+	Owned   Ownership
 	Changes []Change
 	// Vetoed are the changes that Intent.Allow turned down.
 	Vetoed []Change
@@ -38,10 +35,9 @@ type Outcome struct {
 
 // Merge works out the changes that bring node in line with intent without
 // touching anything that is someone else's. It modifies none of its arguments.
-func Merge(node *corev1.Node, record Record, intent Intent) Outcome {
-	out := Outcome{Record: record}
-	out.Record.Marks = map[ID]Entry{}
-	for _, p := range places(node, record, intent) {
+func Merge(node *corev1.Node, owned Ownership, intent Intent) Outcome {
+	out := Outcome{Owned: Ownership{}}
+	for _, p := range places(node, owned, intent) {
 		v := p.decide()
 		change := Change{ID: p.id, From: p.current, To: v.value, Source: v.source, Repair: v.repair}
 		switch {
@@ -56,7 +52,7 @@ func Merge(node *corev1.Node, record Record, intent Intent) Outcome {
 			v.entry = p.entry
 		}
 		if v.entry != nil {
-			out.Record.Marks[p.id] = *v.entry
+			out.Owned[p.id] = *v.entry
 		}
 	}
 	out.Node = Apply(node, out.Changes)
@@ -83,7 +79,7 @@ type verdict struct {
 }
 
 // places returns every place that is recorded, wanted or to be lifted, in a fixed order.
-func places(node *corev1.Node, record Record, intent Intent) []*place {
+func places(node *corev1.Node, owned Ownership, intent Intent) []*place {
 	byID := map[ID]*place{}
 	at := func(id ID) *place {
 		if byID[id] == nil {
@@ -91,7 +87,7 @@ func places(node *corev1.Node, record Record, intent Intent) []*place {
 		}
 		return byID[id]
 	}
-	for id, entry := range record.Marks {
+	for id, entry := range owned {
 		at(id).entry = &entry
 	}
 	for _, mark := range intent.Marks {
@@ -102,7 +98,7 @@ func places(node *corev1.Node, record Record, intent Intent) []*place {
 			at(Taint(t.Key, t.Effect)).lift = true
 		}
 	}
-	return slices.SortedFunc(maps.Values(byID), func(a, b *place) int { return a.id.compare(b.id) })
+	return slices.SortedFunc(maps.Values(byID), func(a, b *place) int { return a.id.Compare(b.id) })
 }
 
 func (p place) decide() verdict {
@@ -111,7 +107,7 @@ func (p place) decide() verdict {
 		return verdict{source: SourceStartup}
 	case p.want == nil:
 		return p.release()
-	case p.want.Claim == Fill:
+	case p.want.Mode == Fill:
 		return verdict{value: new(ptr.Deref(p.current, p.want.Value)), source: p.want.Source}
 	case p.current == nil || p.intact():
 		return p.take(p.displaced())
@@ -131,9 +127,9 @@ func (p place) release() verdict {
 // meet deals with a value that another writer has set where we want ours.
 func (p place) meet() verdict {
 	switch {
-	case p.want.Claim == Flag && IsSet(p.current):
+	case p.want.Mode == Flag && IsSet(p.current):
 		return verdict{value: p.current}
-	case p.want.Claim == Flag:
+	case p.want.Mode == Flag:
 		return p.take(p.current)
 	case p.adopt:
 		// Its writer is being retired, so there is nobody to put it back for.

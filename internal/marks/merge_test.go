@@ -24,7 +24,7 @@ func TestMergeDecidesWhoseAMarkIs(t *testing.T) {
 		name, key         string
 		before            state
 		want              string
-		claim             Claim
+		mode              Mode
 		adopt             bool
 		after             state
 		repair, contested bool
@@ -43,34 +43,34 @@ func TestMergeDecidesWhoseAMarkIs(t *testing.T) {
 		{name: "a declared value is corrected", key: ours, before: state{"x", none, none}, want: "1", after: state{"1", "1", "x"}},
 		{name: "a declared value is never removed", key: ours, before: state{"1", "1", "1"}, want: none, after: state{"1", none, none}},
 		{name: "a displaced empty value comes back", key: ours, before: state{"1", "1", ""}, want: none, after: state{"", none, none}},
-		{name: "an empty flag is set", claim: Flag, before: state{"", none, none}, want: "true", after: state{"", none, none}},
-		{name: "a flag is not adopted", claim: Flag, adopt: true, before: state{"true", none, none}, want: "true", after: state{"true", none, none}},
-		{name: "a false flag is displaced", claim: Flag, before: state{"0", none, none}, want: "true", after: state{"true", "true", "0"}},
-		{name: "a flag set to false is repaired", claim: Flag, before: state{"false", "true", none}, want: "true", after: state{"true", "true", "false"}, repair: true},
-		{name: "a flag can be taken over", claim: Flag, before: state{"karpenter", "true", "0"}, want: "true", after: state{"karpenter", none, none}},
-		{name: "a fill is not recorded", claim: Fill, before: state{none, none, none}, want: "1", after: state{"1", none, none}},
-		{name: "a fill changes nothing", claim: Fill, adopt: true, before: state{"x", none, none}, want: "1", after: state{"x", none, none}},
+		{name: "an empty flag is set", mode: Flag, before: state{"", none, none}, want: "true", after: state{"", none, none}},
+		{name: "a flag is not adopted", mode: Flag, adopt: true, before: state{"true", none, none}, want: "true", after: state{"true", none, none}},
+		{name: "a false flag is displaced", mode: Flag, before: state{"0", none, none}, want: "true", after: state{"true", "true", "0"}},
+		{name: "a flag set to false is repaired", mode: Flag, before: state{"false", "true", none}, want: "true", after: state{"true", "true", "false"}, repair: true},
+		{name: "a flag can be taken over", mode: Flag, before: state{"karpenter", "true", "0"}, want: "true", after: state{"karpenter", none, none}},
+		{name: "a fill is not recorded", mode: Fill, before: state{none, none, none}, want: "1", after: state{"1", none, none}},
+		{name: "a fill changes nothing", mode: Fill, adopt: true, before: state{"x", none, none}, want: "1", after: state{"x", none, none}},
 	} {
 		key := cmp.Or(tc.key, shared)
 		for _, id := range []ID{Label(key), Taint(key, corev1.TaintEffectNoExecute)} {
 			t.Run(string(id.Kind)+"/"+tc.name, func(t *testing.T) {
 				node := Apply(&corev1.Node{}, []Change{{ID: id, To: optional(tc.before.node)}})
-				var record Record
+				var owned Ownership
 				if tc.before.recorded != none {
-					record.Marks = map[ID]Entry{id: {Source: "test", Value: tc.before.recorded, Displaced: optional(tc.before.displaced)}}
+					owned = Ownership{id: {Source: "test", Value: tc.before.recorded, Displaced: optional(tc.before.displaced)}}
 				}
 				var intent Intent
 				if tc.want != none {
-					intent.Marks = []Mark{{ID: id, Value: tc.want, Source: "test", Claim: tc.claim}}
+					intent.Marks = []Mark{{ID: id, Value: tc.want, Source: "test", Mode: tc.mode}}
 				}
 				if tc.adopt {
 					intent.Adopt = Patterns{"example.com/*"}
 				}
 
-				out := Merge(node, record, intent)
+				out := Merge(node, owned, intent)
 
 				got := state{*cmp.Or(id.On(out.Node), new(none)), none, none}
-				if entry, ok := out.Record.Marks[id]; ok {
+				if entry, ok := out.Owned[id]; ok {
 					got.recorded, got.displaced = entry.Value, *cmp.Or(entry.Displaced, new(none))
 				}
 				repair := len(out.Changes) > 0 && out.Changes[0].Repair
@@ -84,9 +84,9 @@ func TestMergeDecidesWhoseAMarkIs(t *testing.T) {
 
 func TestAVetoedRemovalStaysInTheRecord(t *testing.T) {
 	id := Label("example.com/x")
-	first := Merge(&corev1.Node{}, Record{}, Intent{Marks: []Mark{{ID: id, Value: "1", Source: "test"}}})
-	out := Merge(first.Node, first.Record, Intent{Allow: func(Change) bool { return false }})
-	if len(out.Changes) != 0 || len(out.Vetoed) != 1 || id.On(out.Node) == nil || !out.Record.Owns(id) {
+	first := Merge(&corev1.Node{}, nil, Intent{Marks: []Mark{{ID: id, Value: "1", Source: "test"}}})
+	out := Merge(first.Node, first.Owned, Intent{Allow: func(Change) bool { return false }})
+	if len(out.Changes) != 0 || len(out.Vetoed) != 1 || id.On(out.Node) == nil || !out.Owned.Has(id) {
 		t.Errorf("got %+v", out)
 	}
 }

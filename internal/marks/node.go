@@ -6,16 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// IsOut reports whether a maintenance state is past pending. Empty is in service.
-func IsOut(state string) bool { return state != "" && state != StatePending }
-
 // IsExcluded reports whether the load balancers are told to leave the Node out, by anyone.
 func IsExcluded(node *corev1.Node) bool { return IsSet(Label(Exclusion).On(node)) }
-
-// Serves reports whether the Node is Ready, not excluded and not in maintenance.
-func Serves(node *corev1.Node) bool {
-	return !IsOut(node.Labels[MaintenanceState]) && !IsExcluded(node) && Condition(node, corev1.NodeReady).Status == corev1.ConditionTrue
-}
 
 // Condition returns the Node's condition of that type, or the zero condition.
 func Condition(node *corev1.Node, kind corev1.NodeConditionType) corev1.NodeCondition {

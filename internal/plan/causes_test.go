@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 func notice(n facts.Notice) facts.Notices { return facts.Of([]facts.Notice{n}) }
@@ -21,14 +22,14 @@ func (w *world) announce(preemption, maintenance facts.Notices) {
 }
 
 // grant takes a node from a new cause through pending, and returns the limits that it asked under.
-func (w *world) grant() []Limits {
+func (w *world) grant() []state.Limits {
 	w.t.Helper()
-	claim := w.wantState(marks.StatePending).Wants.Slot
+	claim := w.wantState(state.Pending).Wants.Slot
 	if claim == nil || len(w.node.Spec.Taints) > 0 || marks.IsExcluded(w.node) {
 		w.t.Fatalf("a pending node has the claim %v, taints %v and labels %v", claim, w.node.Spec.Taints, w.node.Labels)
 	}
 	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Until: w.now.Add(time.Second)})
-	w.wantState(marks.StateSettling)
+	w.wantState(state.Settling)
 	w.facts.Slot = facts.Fact[facts.Slot]{}
 	return claim.Limits
 }
@@ -36,13 +37,13 @@ func (w *world) grant() []Limits {
 func TestWhatEachCauseWaitsFor(t *testing.T) {
 	annotation := func(key, value string) func(*world) { return func(w *world) { w.annotate(key, value) } }
 	const flatcar, mco = "flatcar-linux-update.v1.flatcar-linux.net/", "machineconfiguration.openshift.io/"
-	nothing, serving, both := Limits{}, Limits{MinServing: 1}, Limits{MaxNodes: 3, MinServing: 1}
+	nothing, serving, both := state.Limits{}, state.Limits{MinServing: 1}, state.Limits{MaxNodes: 3, MinServing: 1}
 	for name, tc := range map[string]struct {
 		raise func(*world)
-		want  Limits
+		want  state.Limits
 	}{
 		"force":      {annotation(marks.MaintenanceRequest, "force"), nothing},
-		"true":       {annotation(marks.MaintenanceRequest, "true"), Limits{MaxNodes: 3}},
+		"true":       {annotation(marks.MaintenanceRequest, "true"), state.Limits{MaxNodes: 3}},
 		"preemption": {func(w *world) { w.announce(notice(facts.Notice{At: w.now.Add(time.Hour)}), noNotice()) }, nothing},
 		"deletion":   {func(w *world) { w.node.DeletionTimestamp = &metav1.Time{} }, nothing},
 		"autoscaler": {func(w *world) {
@@ -67,8 +68,8 @@ func TestWhatEachCauseWaitsFor(t *testing.T) {
 			w.wantState("")
 
 			if tc.raise(w); tc.want == nothing {
-				w.wantState(marks.StateSettling)
-			} else if got := w.grant(); !slices.Equal(got, []Limits{tc.want}) {
+				w.wantState(state.Settling)
+			} else if got := w.grant(); !slices.Equal(got, []state.Limits{tc.want}) {
 				t.Errorf("got %v, want %v", got, tc.want)
 			}
 			w.wantQuiet()
@@ -86,7 +87,7 @@ func TestOurOwnCordonAndKarpentersTaintAreNoSignals(t *testing.T) {
 		t.Errorf("labels: %v", w.node.Labels)
 	}
 	w.put(marks.Cordon(), new("true"))
-	w.wantState(marks.StatePending)
+	w.wantState(state.Pending)
 }
 
 func TestAProviderEventFromAnnouncementToReboot(t *testing.T) {
@@ -106,18 +107,18 @@ func TestAProviderEventFromAnnouncementToReboot(t *testing.T) {
 	w.wantQuiet()
 	w.facts.Machine = listed
 	w.facts.Notices = facts.Fail[facts.CloudNotices](errors.New("no route"))
-	w.wantState(marks.StateSettling)
+	w.wantState(state.Settling)
 	w.announce(noNotice(), notice(facts.Notice{ID: "later", At: at.Add(time.Hour), Partial: true}))
-	if p := w.plan(); p.Node.Labels[marks.MaintenanceState] != marks.StateSettling {
+	if p := w.plan(); p.Node.Labels[marks.MaintenanceState] != string(state.Settling) {
 		t.Errorf("an answer in part ends it: %v", p.Changes)
 	}
 
 	// Nor does some other reboot ahead of its time.
 	w.facts.Machine = listed
 	w.facts.BootID = facts.Of("boot-2")
-	w.wantState(marks.StateSettling)
+	w.wantState(state.Settling)
 	w.now = at
-	w.wantState(marks.StateExcluded)
+	w.wantState(state.Excluded)
 
 	// Its own reboot does, although the event is still listed, and for good.
 	w.facts.BootID = facts.Of("boot-3")
@@ -132,11 +133,11 @@ func TestOverlappingCausesHoldTheNodeWithTheStrongestAction(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_SIGNALS=default,updater:cordon", "MAINTENANCE_SETTLE=off")
 	w.annotate(marks.MaintenanceRequest, "true")
 	w.annotate("machineconfiguration.openshift.io/state", "Working")
-	if w.wantState(marks.StateExcluded); !w.node.Spec.Unschedulable {
+	if w.wantState(state.Excluded); !w.node.Spec.Unschedulable {
 		t.Error("the node is not cordoned")
 	}
 	w.annotate(marks.MaintenanceRequest, "false")
-	w.wantState(marks.StateExcluded)
+	w.wantState(state.Excluded)
 	w.annotate(marks.MaintenanceRequest, "never")
 	if w.wantState(""); w.node.Labels[marks.ServicingSignal] != "updater" {
 		t.Errorf("labels: %v", w.node.Labels)
@@ -148,14 +149,14 @@ func TestAGrantThatHasLapsedOrIsForAnotherClaimIsNotUsed(t *testing.T) {
 	w.annotate(marks.MaintenanceRequest, "true")
 	claim := w.step().Wants.Slot
 	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Until: w.now})
-	w.wantState(marks.StatePending)
+	w.wantState(state.Pending)
 	claim.Group = "another"
 	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Until: w.now.Add(time.Second)})
-	w.wantState(marks.StatePending)
+	w.wantState(state.Pending)
 
-	w.facts.Slot = facts.Of(facts.Slot{Waiting: "the limit is 1"})
+	w.facts.Slot = facts.Of(facts.Slot{})
 	w.step()
-	if c := marks.Condition(w.node, marks.ConditionMaintenance); c.Status != corev1.ConditionFalse || !strings.Contains(c.Message, "the limit is 1") {
+	if c := marks.Condition(w.node, marks.ConditionMaintenance); c.Status != corev1.ConditionFalse || !strings.Contains(c.Message, "at most 1 node may be in maintenance") {
 		t.Errorf("the condition is %+v", c)
 	}
 
@@ -170,31 +171,31 @@ func TestAGrantThatHasLapsedOrIsForAnotherClaimIsNotUsed(t *testing.T) {
 func TestOnlyEnteringWaitsForTheWindow(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_SIGNALS=firmware", "SERVICING_FILES=firmware=/run/x", "MAINTENANCE_WINDOW=10:00-11:00")
 	w.facts.Signals = facts.Of(facts.HostSignals{Files: map[string]facts.Notices{"firmware": notice(facts.Notice{})}})
-	p := w.wantState(marks.StatePending)
-	if p.Wants.Slot != nil || timeText(p.WakeAt) != "2027-03-04T10:00:00Z" {
+	p := w.wantState(state.Pending)
+	if p.Wants.Slot != nil || p.WakeAt.UTC().Format(time.RFC3339) != "2027-03-04T10:00:00Z" {
 		t.Fatalf("before the window: wants %+v, wakes at %v", p.Wants, p.WakeAt)
 	}
 	w.now = p.WakeAt
 	w.grant()
 	w.now = w.now.Add(5 * time.Hour)
-	w.wantState(marks.StateExcluded)
+	w.wantState(state.Excluded)
 }
 
 func TestADeadlineCutsSettlingShortForTheDrain(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_SIGNALS=preemption:drain", "MAINTENANCE_SETTLE=5m")
 	w.announce(notice(facts.Notice{At: w.now.Add(2 * time.Minute)}), noNotice())
-	p := w.wantState(marks.StateSettling)
+	p := w.wantState(state.Settling)
 	if p.WakeAt.Sub(w.now) != 30*time.Second || p.Wants.Drain != nil {
 		t.Fatalf("wakes at %v, wants %+v", p.WakeAt, p.Wants)
 	}
 	w.now = p.WakeAt
-	if w.wantState(marks.StateDraining).Wants.Drain == nil {
+	if w.wantState(state.Draining).Wants.Drain == nil {
 		t.Fatal("no drain is wanted")
 	}
 	w.facts.Drain = facts.Of(facts.Drain{Done: true})
-	w.wantState(marks.StateDrained)
+	w.wantState(state.Drained)
 	w.facts.Drain = facts.Fact[facts.Drain]{}
-	if w.wantState(marks.StateDrained).Wants.Drain != nil {
+	if w.wantState(state.Drained).Wants.Drain != nil {
 		t.Error("a drained node is drained again")
 	}
 }
@@ -224,9 +225,9 @@ func TestTheWorkBehindAStepIsStillWantedUntilItLands(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_ACTION=drain", "MAINTENANCE_SETTLE=off", "READINESS_GATES=file:/x")
 	w.facts.Probes = map[string]facts.Fact[facts.Probe]{"file:/x": facts.Of(facts.Probe{})}
 	w.annotate(marks.MaintenanceRequest, "true")
-	w.wantState(marks.StateDraining)
+	w.wantState(state.Draining)
 	w.facts.Drain = facts.Of(facts.Drain{Done: true})
-	if w.wantState(marks.StateDrained).Wants.Drain == nil {
+	if w.wantState(state.Drained).Wants.Drain == nil {
 		t.Error("the drain's result would be forgotten")
 	}
 	w.annotate(marks.MaintenanceRequest, "false")
@@ -259,11 +260,11 @@ func TestAWaiterWritesItsConditionOnce(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_MAX_NODES=1")
 	w.step()
 	w.annotate(marks.MaintenanceRequest, "true")
-	if p := w.wantState(marks.StatePending); len(p.Conditions) > 0 {
+	if p := w.wantState(state.Pending); len(p.Conditions) > 0 {
 		t.Errorf("before any answer it writes %v", p.Conditions)
 	}
 	asked := w.now
-	if w.now = w.plan().WakeAt; w.now != asked.Add(answerTime) || len(w.plan().Conditions) != 1 {
+	if w.now = w.plan().WakeAt; w.now != asked.Add(3*time.Second) || len(w.plan().Conditions) != 1 {
 		t.Errorf("with no answer, %s later it writes %v", w.now.Sub(asked), w.plan().Conditions)
 	}
 	w.now = asked
@@ -271,9 +272,9 @@ func TestAWaiterWritesItsConditionOnce(t *testing.T) {
 	if p := w.plan(); len(p.Conditions) != 1 || p.Conditions[0].Status != corev1.ConditionFalse {
 		t.Errorf("a condition that is wrongly True becomes %v", p.Conditions)
 	}
-	w.facts.Slot = facts.Of(facts.Slot{Waiting: "its turn"})
+	w.facts.Slot = facts.Of(facts.Slot{})
 	w.step()
-	if got := marks.Condition(w.node, marks.ConditionMaintenance).Message; !strings.HasSuffix(got, "Waiting for a slot: its turn") {
+	if got := marks.Condition(w.node, marks.ConditionMaintenance).Message; !strings.HasSuffix(got, "Waiting for a slot: at most 1 node may be in maintenance") {
 		t.Errorf("after the answer the condition says %q", got)
 	}
 	w.wantQuiet()

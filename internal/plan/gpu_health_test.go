@@ -9,6 +9,8 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 const upgradeState = "nvidia.com/gpu-driver-upgrade-state"
@@ -69,9 +71,9 @@ func twoA100s(t *testing.T, settings ...string) *world {
 func (w *world) wantGPUFault(want string) Plan {
 	w.t.Helper()
 	p := w.step()
-	record, err := marks.ParseRecord(w.node.Annotations[marks.Owned])
-	if err != nil || !strings.HasPrefix(record.GPUFault, want) || want == "" && record.GPUFault != "" {
-		w.t.Fatalf("the fault is %q, want %q (%v)", record.GPUFault, want, err)
+	record, err := state.ParseRecord(w.node.Annotations[marks.Owned])
+	if err != nil || !strings.HasPrefix(report.Faults(record.GPUFaults()), want) || want == "" && report.Faults(record.GPUFaults()) != "" {
+		w.t.Fatalf("the fault is %q, want %q (%v)", report.Faults(record.GPUFaults()), want, err)
 	}
 	told := []bool{
 		w.node.Labels[marks.GPUHealth] == "unhealthy",
@@ -164,7 +166,7 @@ func TestTheGPUGateRemembersAnAcceptedCountUntilMoreAreListed(t *testing.T) {
 	wantGate(true)
 	w.nvmlSees(a100(1), a100(2), a100(3))
 	wantGate(false)
-	if record, err := marks.ParseRecord(w.node.Annotations[marks.Owned]); err != nil || record.NVMLAccepted != nil {
+	if record, err := state.ParseRecord(w.node.Annotations[marks.Owned]); err != nil || record.NVMLAccepted != nil {
 		t.Errorf("the record is %s (%v)", w.node.Annotations[marks.Owned], err)
 	}
 }

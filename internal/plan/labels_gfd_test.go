@@ -15,7 +15,7 @@ func (w *world) wantGFD(labels string) {
 	w.step()
 	for label := range strings.FieldsSeq(labels) {
 		name, want, wanted := strings.Cut(label, "=")
-		if got, present := w.node.Labels[gfdPrefix+name]; got != want || present != wanted {
+		if got, present := w.node.Labels["nvidia.com/"+name]; got != want || present != wanted {
 			w.t.Errorf("%s is %q (present: %t), want %s", name, got, present, label)
 		}
 	}

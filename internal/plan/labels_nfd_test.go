@@ -10,6 +10,8 @@ import (
 	"github.com/nodemark/nodemark/internal/facts"
 )
 
+const nfdPrefix = "feature.node.kubernetes.io/"
+
 func nfdFlag(name string) facts.Fact[map[string]string] {
 	return facts.Of(map[string]string{nfdPrefix + name: "true"})
 }

@@ -10,14 +10,15 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 func TestTheValuesOfTheAnnotation(t *testing.T) {
 	// For each value: the state that follows in service, and in maintenance.
-	for values, want := range map[string][2]string{
-		"true,YES, on ,1,Force":   {marks.StateSettling, marks.StateSettling},
+	for values, want := range map[string][2]state.Phase{
+		"true,YES, on ,1,Force":   {state.Settling, state.Settling},
 		"false,No,off,0,,NEVER":   {"", ""},
-		"maybe,t,enabled,true ok": {"", marks.StateSettling},
+		"maybe,t,enabled,true ok": {"", state.Settling},
 	} {
 		for value := range strings.SplitSeq(values, ",") {
 			for i, before := range []string{"false", "true"} {
@@ -37,13 +38,13 @@ func TestTheValuesOfTheAnnotation(t *testing.T) {
 func TestSettlingEndsOnTimeAndForGood(t *testing.T) {
 	w := newWorld(t)
 	w.annotate(marks.MaintenanceRequest, "true")
-	if p := w.wantState(marks.StateSettling); p.WakeAt != w.now.Add(30*time.Second) {
+	if p := w.wantState(state.Settling); p.WakeAt != w.now.Add(30*time.Second) {
 		t.Errorf("wakes at %v", p.WakeAt)
 	}
 	w.now = w.now.Add(29 * time.Second)
 	w.wantQuiet()
 	w.now = w.now.Add(time.Second)
-	w.wantState(marks.StateExcluded)
+	w.wantState(state.Excluded)
 	w.now = w.now.Add(-time.Hour)
 	w.wantQuiet()
 }
@@ -55,13 +56,13 @@ func TestAClockSetBackDoesNotStretchSettling(t *testing.T) {
 	w.now = w.now.Add(-24 * time.Hour)
 	w.step()
 	w.now = w.now.Add(30 * time.Second)
-	w.wantState(marks.StateExcluded)
+	w.wantState(state.Excluded)
 }
 
 func TestThereIsNoSettlingWithoutAnExclusion(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_EXCLUDE_LB=false")
 	w.annotate(marks.MaintenanceRequest, "true")
-	if w.wantState(marks.StateExcluded); marks.IsExcluded(w.node) {
+	if w.wantState(state.Excluded); marks.IsExcluded(w.node) {
 		t.Error("the node is excluded")
 	}
 }
@@ -73,20 +74,20 @@ func TestARecoveringNodeGoesBackWithoutSettlingAgain(t *testing.T) {
 	w.now = w.now.Add(time.Minute)
 	w.annotate(marks.MaintenanceRequest, "false")
 	w.report(corev1.NodeReady, corev1.ConditionUnknown)
-	w.wantState(marks.StateRecovering)
+	w.wantState(state.Recovering)
 	w.annotate(marks.MaintenanceRequest, "true")
-	w.wantState(marks.StateExcluded)
+	w.wantState(state.Excluded)
 }
 
 func TestExpiry(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_SETTLE=off")
 	w.annotate(marks.MaintenanceRequest, "true")
 	w.annotate(marks.MaintenanceUntil, "tomorrow")
-	if p := w.wantState(marks.StateExcluded); !slices.Contains(reasons(p.Problems), "InvalidAnnotation") {
+	if p := w.wantState(state.Excluded); !slices.Contains(reasons(p.Problems), "InvalidAnnotation") {
 		t.Errorf("problems: %v", p.Problems)
 	}
 	w.annotate(marks.MaintenanceUntil, "2027-03-04T11:00:00+01:00")
-	if w.now = w.wantState(marks.StateExcluded).WakeAt; timeText(w.now) != "2027-03-04T10:00:00Z" {
+	if w.now = w.wantState(state.Excluded).WakeAt; w.now.UTC().Format(time.RFC3339) != "2027-03-04T10:00:00Z" {
 		t.Errorf("wakes at %v", w.now)
 	}
 	w.wantState("")
@@ -136,7 +137,7 @@ func TestRepairsBackOffButTogglesDoNot(t *testing.T) {
 	w.annotate(marks.MaintenanceRequest, "false")
 	w.wantState("")
 	w.annotate(marks.MaintenanceRequest, "true")
-	if w.wantState(marks.StateExcluded); taint.On(w.node) == nil {
+	if w.wantState(state.Excluded); taint.On(w.node) == nil {
 		t.Error("the new maintenance has no taint")
 	}
 }
@@ -144,21 +145,21 @@ func TestRepairsBackOffButTogglesDoNot(t *testing.T) {
 func TestEachNewRequestGetsADrainOfItsOwn(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_SIGNALS=preemption:drain", "MAINTENANCE_SETTLE=off")
 	w.announce(notice(facts.Notice{}), noNotice())
-	last := w.wantState(marks.StateDraining).Wants.Drain.ID()
+	last := w.wantState(state.Draining).Wants.Drain.ID()
 	w.facts.Drain = facts.Of(facts.Drain{Done: true})
-	w.wantState(marks.StateDrained)
+	w.wantState(state.Drained)
 
 	for _, change := range [][2]string{{marks.MaintenanceRequest, "true"}, {marks.MaintenanceReason, "asked again"}} {
 		w.annotate(change[0], change[1])
-		order := w.wantState(marks.StateDraining).Wants.Drain.ID()
+		order := w.wantState(state.Draining).Wants.Drain.ID()
 		if order == last || order == "" {
 			t.Errorf("after %v the order is %q", change, order)
 		}
-		if last = w.wantState(marks.StateDrained).Wants.Drain.ID(); last != order {
+		if last = w.wantState(state.Drained).Wants.Drain.ID(); last != order {
 			t.Errorf("the order %q became %q", order, last)
 		}
 		w.wantQuiet()
 	}
 	w.annotate(marks.MaintenanceRequest, "false")
-	w.wantState(marks.StateDrained)
+	w.wantState(state.Drained)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 const (
@@ -51,37 +52,37 @@ func readyInContinuousMode(t *testing.T, gates string) *world {
 	t.Helper()
 	w := newWorld(t, "READINESS_MODE=continuous", "READINESS_GATES="+gates)
 	w.fileSays("")
-	w.wantReadiness(false, reasonReady)
+	w.wantReadiness(false, state.ReasonReady)
 	return w
 }
 
 func TestTheStartupModeProbesOnlyUntilTheNodeIsReady(t *testing.T) {
 	w := newWorld(t, "READINESS_GATES="+fileGate)
 	w.put(notReady(), new(""))
-	if p := w.wantReadiness(true, reasonDetecting); len(p.Wants.Probes) != 1 {
+	if p := w.wantReadiness(true, state.ReasonDetecting); len(p.Wants.Probes) != 1 {
 		t.Fatalf("probes: %v", p.Wants.Probes)
 	}
 	w.fileSays("")
-	w.wantReadiness(false, reasonReady)
+	w.wantReadiness(false, state.ReasonReady)
 	w.facts.Probes = nil
-	if p := w.wantReadiness(false, reasonReady); len(p.Wants.Probes) > 0 {
+	if p := w.wantReadiness(false, state.ReasonReady); len(p.Wants.Probes) > 0 {
 		t.Fatalf("probes: %v", p.Wants.Probes)
 	}
 
 	// A taint that comes back has its gates tested again before anything is said.
 	w.put(notReady(), new(""))
-	if p := w.wantReadiness(true, reasonReady); len(p.Wants.Probes) != 1 {
+	if p := w.wantReadiness(true, state.ReasonReady); len(p.Wants.Probes) != 1 {
 		t.Fatalf("probes: %v", p.Wants.Probes)
 	}
 	w.fileSays("missing")
-	w.wantReadiness(true, reasonGateClosed)
+	w.wantReadiness(true, state.ReasonGateClosed)
 }
 
 func TestANodeGetsNoGraceAtFirstSight(t *testing.T) {
 	w := newWorld(t, "READINESS_MODE=continuous", "READINESS_GATES="+fileGate)
-	w.wantReadiness(false, reasonDetecting)
+	w.wantReadiness(false, state.ReasonDetecting)
 	w.fileSays("missing")
-	if p := w.wantReadiness(true, reasonGateClosed); !slices.Contains(reasons(p.Events), "StartupTaintAdded") || len(w.node.Spec.Taints) != 1 {
+	if p := w.wantReadiness(true, state.ReasonGateClosed); !slices.Contains(reasons(p.Events), "StartupTaintAdded") || len(w.node.Spec.Taints) != 1 {
 		t.Errorf("events %v, taints %v", p.Events, w.node.Spec.Taints)
 	}
 }
@@ -91,26 +92,26 @@ func TestTheTaintReturnsAfterTheGraceWhichOutlivesARestart(t *testing.T) {
 	w.wantQuietRestart()
 
 	w.fileSays("missing")
-	w.wantReadiness(false, reasonGateClosed)
+	w.wantReadiness(false, state.ReasonGateClosed)
 	w.now = w.now.Add(9 * time.Second)
 	w.fileSays("")
-	w.wantReadiness(false, reasonReady)
+	w.wantReadiness(false, state.ReasonReady)
 
 	w.fileSays("missing")
 	due := w.now.Add(10 * time.Second)
-	w.wantReadiness(false, reasonGateClosed)
+	w.wantReadiness(false, state.ReasonGateClosed)
 	w.now = w.now.Add(9 * time.Second)
 	w.wantQuietRestart()
 	if w.now = w.plan().WakeAt; !w.now.Equal(due) {
 		t.Fatalf("wakes at %s, want %s", w.now, due)
 	}
-	w.wantReadiness(true, reasonGateClosed)
+	w.wantReadiness(true, state.ReasonGateClosed)
 	w.wantQuietRestart()
 
 	w.put(notReady(), nil)
-	w.wantReadiness(true, reasonGateClosed)
+	w.wantReadiness(true, state.ReasonGateClosed)
 	w.fileSays("")
-	if w.wantReadiness(false, reasonReady); strings.Contains(w.node.Annotations[marks.Owned], "not-ready") {
+	if w.wantReadiness(false, state.ReasonReady); strings.Contains(w.node.Annotations[marks.Owned], "not-ready") {
 		t.Errorf("the record still has the taint: %s", w.node.Annotations[marks.Owned])
 	}
 }
@@ -118,25 +119,25 @@ func TestTheTaintReturnsAfterTheGraceWhichOutlivesARestart(t *testing.T) {
 func TestAGateThatDoesNotAnswerDoesNotUseUpTheGraceOfAnother(t *testing.T) {
 	w := readyInContinuousMode(t, "cloud,"+fileGate)
 	w.facts.Instance = facts.Fail[facts.Instance](errors.New("down"))
-	w.wantReadiness(false, reasonReady)
+	w.wantReadiness(false, state.ReasonReady)
 	for range 2 {
 		w.fileSays("missing")
-		w.wantReadiness(false, reasonGateClosed)
+		w.wantReadiness(false, state.ReasonGateClosed)
 		w.fileSays("")
 		w.now = w.now.Add(time.Hour)
-		w.wantReadiness(false, reasonGateClosed)
+		w.wantReadiness(false, state.ReasonGateClosed)
 	}
 }
 
 func TestAnOutageAddsNoTaintAndLiftsNoneButIsNamedInTheEnd(t *testing.T) {
 	w := newWorld(t, "READINESS_MODE=continuous", "READINESS_GATES="+registryGate)
 	w.facts.Probes = probeResults{registryGate: facts.Fail[facts.Probe](errors.New("outage"))}
-	w.wantReadiness(false, reasonDetecting)
+	w.wantReadiness(false, state.ReasonDetecting)
 	w.put(notReady(), new(""))
-	if w.now = w.wantReadiness(true, reasonDetecting).WakeAt; w.now.IsZero() {
+	if w.now = w.wantReadiness(true, state.ReasonDetecting).WakeAt; w.now.IsZero() {
 		t.Fatal("no time is set for the warning")
 	}
-	if p := w.wantReadiness(true, reasonDetecting); len(p.Problems) != 1 || p.Problems[0].Reason != "NotReadyForLong" || !strings.Contains(p.Problems[0].Message, "outage") {
+	if p := w.wantReadiness(true, state.ReasonDetecting); len(p.Problems) != 1 || p.Problems[0].Reason != "NotReadyForLong" || !strings.Contains(p.Problems[0].Message, "outage") {
 		t.Errorf("problems: %v", p.Problems)
 	}
 }
@@ -147,13 +148,13 @@ func TestATaintThatWasAddedGoesWithItsRuleButNotWithABrokenFile(t *testing.T) {
 	w.put(theirs, new(""))
 	w.facts.Rules = facts.Of([]facts.Rule{{Name: "r", StartupTaints: map[string][]string{notReady().Key: {fileGate}, theirs.Key: {fileGate}}}})
 	w.fileSays("missing")
-	w.wantReadiness(true, reasonGateClosed)
+	w.wantReadiness(true, state.ReasonGateClosed)
 	w.wantQuietRestart()
 
 	w.facts.Rules = facts.Fail[[]facts.Rule](errors.New("broken"))
-	w.wantReadiness(true, reasonTaintRemains)
+	w.wantReadiness(true, state.ReasonTaintRemains)
 	w.facts.Rules = facts.Of([]facts.Rule{})
-	if w.wantReadiness(false, reasonReady); theirs.On(w.node) == nil {
+	if w.wantReadiness(false, state.ReasonReady); theirs.On(w.node) == nil {
 		t.Error("a taint that another writer set went with the rule")
 	}
 }
@@ -168,10 +169,10 @@ func TestADaemonSetIsJudgedByTheLabelsThatAreToCome(t *testing.T) {
 		prepare    func(*world)
 		reason     string
 	}{
-		"detected in this pass": {marks.CPUCount, "4", func(*world) {}, reasonGateClosed},
-		"set by a setting":      {"pool", "a", func(*world) {}, reasonGateClosed},
-		"waits for a driver":    {marks.GPUFamily, "hopper", noDriver, reasonGateClosed},
-		"never to come":         {marks.GPUFamily, "hopper", func(*world) {}, reasonReady},
+		"detected in this pass": {marks.CPUCount, "4", func(*world) {}, state.ReasonGateClosed},
+		"set by a setting":      {"pool", "a", func(*world) {}, state.ReasonGateClosed},
+		"waits for a driver":    {marks.GPUFamily, "hopper", noDriver, state.ReasonGateClosed},
+		"never to come":         {marks.GPUFamily, "hopper", func(*world) {}, state.ReasonReady},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "READINESS_GATES="+registryGate, "LABELS=pool=a")
@@ -179,7 +180,7 @@ func TestADaemonSetIsJudgedByTheLabelsThatAreToCome(t *testing.T) {
 			tc.prepare(w)
 			template := corev1.PodSpec{NodeSelector: map[string]string{tc.key: tc.value}, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
 			w.facts.Probes = probeResults{registryGate: facts.Of(facts.Probe{DaemonSet: &facts.DaemonSet{Template: template}})}
-			w.wantReadiness(tc.reason != reasonReady, tc.reason)
+			w.wantReadiness(tc.reason != state.ReasonReady, tc.reason)
 		})
 	}
 }
@@ -188,16 +189,16 @@ func TestOurOwnMaintenanceTaintExcusesNoDaemonSet(t *testing.T) {
 	w := newWorld(t, "READINESS_GATES="+registryGate, "MAINTENANCE_TAINT=example.com/away:NoSchedule")
 	w.facts.Probes = probeResults{registryGate: facts.Of(facts.Probe{DaemonSet: &facts.DaemonSet{}})}
 	w.annotate(marks.MaintenanceRequest, "true")
-	w.wantState(marks.StateSettling)
+	w.wantState(state.Settling)
 	w.annotate(marks.MaintenanceRequest, "false")
-	w.wantState(marks.StateRecovering)
+	w.wantState(state.Recovering)
 }
 
 func TestTheGateGPUAcceptsTheCountThatAPersonHas(t *testing.T) {
 	w := newWorld(t, "READINESS_GATES=gpu")
 	w.facts.GPUs = facts.Of([]facts.GPU{{Address: "1", Vendor: facts.NVIDIA}, {Address: "2", Vendor: facts.NVIDIA}})
 	w.facts.NVML = facts.Of(facts.NVML{Devices: []facts.Device{device("1", "T4")}})
-	w.wantReadiness(false, reasonGateClosed)
+	w.wantReadiness(false, state.ReasonGateClosed)
 	w.annotate(marks.AcceptGPUCount, "1")
-	w.wantReadiness(false, reasonReady)
+	w.wantReadiness(false, state.ReasonReady)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 func notReady() marks.ID {
@@ -35,7 +36,7 @@ func TestMaintenanceWaitsForNoSource(t *testing.T) {
 	w := newWorld(t, "READINESS_GATES=cloud,gpu")
 	w.facts = facts.Facts{Started: w.now}
 	w.annotate(marks.MaintenanceRequest, "true")
-	w.wantState(marks.StateSettling)
+	w.wantState(state.Settling)
 }
 
 func TestARestartWritesNothingInAnyState(t *testing.T) {

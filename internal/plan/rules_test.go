@@ -11,9 +11,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodemark/nodemark/internal/cleanup"
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // ruledWorld has rules, each given as the fields of a YAML flow map.
@@ -117,8 +119,8 @@ func TestADeletedRuleTakesItsMarksAndARenamedOneKeepsThem(t *testing.T) {
 	w := ruledWorld(t, []string{"LABELS=y=fixed"}, "name: a, labels: {x: a, y: null}, taints: {t: NoExecute}")
 	w.wantUserMarks("x=a t:NoExecute")
 	w.setRules("name: b, labels: {x: a, y: null}, taints: {t: NoExecute}")
-	if p := w.step(); len(p.Changes) > 0 || RuleMarks(w.node)[0].Source != "rules:b" {
-		t.Errorf("the rename changes %v, and leaves %v", p.Changes, RuleMarks(w.node))
+	if p := w.step(); len(p.Changes) > 0 || state.Of(w.node).Record.RuleMarks()[0].Source != "rules:b" {
+		t.Errorf("the rename changes %v, and leaves %v", p.Changes, state.Of(w.node).Record.RuleMarks())
 	}
 	w.setRules()
 	w.wantUserMarks("y=fixed")
@@ -171,11 +173,11 @@ func TestCleanupLeavesAStartupTaintThatARuleDisowns(t *testing.T) {
 	w.step()
 	w.facts.Rules = facts.Fail[[]facts.Rule](errors.New("broken"))
 	w.step()
-	cleanup, err := Clean(w.cfg, w.node, CleanOptions{}, w.now)
+	cleaned, err := cleanup.Make(w.cfg, w.node, cleanup.Options{}, w.now)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if w.node = cleanup.Node; w.userMarks() != "b:NoSchedule d:NoSchedule" {
+	if w.node = cleaned.Node; w.userMarks() != "b:NoSchedule d:NoSchedule" {
 		t.Errorf("cleanup leaves %q", w.userMarks())
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // world is a Node to which every plan is applied, and a clock that stands still.
@@ -101,10 +103,10 @@ func (w *world) put(id marks.ID, value *string) {
 }
 
 // wantState takes a step, and checks the maintenance state after it.
-func (w *world) wantState(want string) Plan {
+func (w *world) wantState(want state.Phase) Plan {
 	w.t.Helper()
 	p := w.step()
-	if got := w.node.Labels[marks.MaintenanceState]; got != want {
+	if got := w.node.Labels[marks.MaintenanceState]; got != string(want) {
 		w.t.Fatalf("at %s the state is %q, want %q: %s", w.now.Format(time.TimeOnly), got, want, marks.Condition(w.node, marks.ConditionMaintenance).Message)
 	}
 	return p
@@ -119,7 +121,7 @@ func (w *world) wantQuiet() {
 	}
 }
 
-func reasons(events []Event) []string {
+func reasons(events []report.Event) []string {
 	var all []string
 	for _, e := range events {
 		all = append(all, e.Reason)

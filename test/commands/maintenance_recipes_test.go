@@ -82,7 +82,7 @@ func TestTheRecipeForSpotNodes(t *testing.T) {
 	d.agent("spot-1", fakehost.PlainServer(), append(settings, machine.Settings()...)...)
 
 	machine.Metadata.Announce(fakecloud.Notice{Kind: fakecloud.Preemption, At: time.Now().Add(time.Minute)})
-	d.awaitState("spot-1", marks.StateDrained)
+	d.awaitState("spot-1", "drained")
 }
 
 func TestTheRecipeBesideKured(t *testing.T) {
@@ -97,10 +97,10 @@ func TestTheRecipeBesideKured(t *testing.T) {
 
 	// kured has the lock for one of them. It is done before the kubelet is.
 	d.run("kubectl cordon worker-1", 0)
-	d.awaitState("worker-1", marks.StateExcluded)
+	d.awaitState("worker-1", "excluded")
 	d.must(d.node("worker-1").Report(d.Context(), corev1.NodeReady, corev1.ConditionFalse, ""))
 	d.run("kubectl uncordon worker-1 && kubectl annotate node worker-1 "+inProgress+"-", 0)
-	d.awaitState("worker-1", marks.StateRecovering)
+	d.awaitState("worker-1", "recovering")
 	d.must(d.node("worker-1").Report(d.Context(), corev1.NodeReady, corev1.ConditionTrue, ""))
 	d.awaitState("worker-1", "")
 }

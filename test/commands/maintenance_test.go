@@ -30,7 +30,7 @@ func TestStartReplacesAnEarlierRequestInOnePatch(t *testing.T) {
 	if writes := tap.Requests(rig.Request.IsWrite); len(writes) != 1 {
 		t.Errorf("want one patch, got %v", writes)
 	}
-	d.run(annotations, 0, `^a {"nodemark.io/maintenance":"true","theirs":"kept"}$`)
+	d.run(annotations, 0, `^a {"nodemark.io/maintenance":"true","nodemark.io/maintenance-id":"\w+","theirs":"kept"}$`)
 	d.run(`nodemark maintenance start a --drain --force --for 2h --reason 'new disk'; `+annotations, 0,
 		`maintenance":"force".*action":"drain".*reason":"new disk".*until":"2\d+-\d+-\d+T[\d:]+Z"`)
 	d.run(`nodemark maintenance stop a b; `+annotations, 0, `^a {"theirs":"kept"}$`, `^b {"nodemark.io/maintenance":"never"}$`)
@@ -92,7 +92,7 @@ func TestWaitIsNotFooledByWhatAStoppedAgentLeft(t *testing.T) {
 	d.register("b", ``)
 	agent := d.agent("a", fakehost.PlainServer())
 	d.run(`nodemark maintenance start a --reason disk --wait; `+annotations, 0, `^a: excluded$`, `reason":"disk"`)
-	d.run(`nodemark maintenance start a --reason disk --wait; `+annotations, 0, `^a: excluded$`, `reason":"asked again at [^"]+: disk"`)
+	d.run(`nodemark maintenance start a --reason disk --wait; `+annotations, 0, `^a: excluded$`, `reason":"disk"`)
 
 	agent.Kill()
 	d.run(`nodemark maintenance start a --reason disk --wait --timeout 1s`, 4, `a: no agent has answered`, `Nothing was withdrawn`)

@@ -5,6 +5,7 @@ package drain
 import (
 	"context"
 	"log/slog"
+	"reflect"
 	"slices"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/kube"
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 // The pause between rounds grows from the first to the second while nothing changes.
@@ -28,7 +29,7 @@ const (
 type Options struct {
 	Client *kube.Client
 	Node   string
-	Order  plan.DrainOrder
+	Order  stage.DrainOrder
 	Log    *slog.Logger
 	Clock  clock.Clock
 }
@@ -44,7 +45,7 @@ func Run(ctx context.Context, o Options, report func(facts.Fact[facts.Drain])) {
 			return
 		case err != nil && !failing: // once, since an outage has many wordings
 			report(facts.Fail[facts.Drain](err))
-		case err == nil && progress != last:
+		case err == nil && !reflect.DeepEqual(progress, last):
 			report(facts.Of(progress))
 			pause = shortPause
 		}
@@ -64,7 +65,7 @@ func (o Options) round(ctx context.Context, failed failures) (facts.Drain, error
 		pods, err = o.pods(ctx, kube.Latest) // the cache may lack a pod that has just come
 	}
 	if apierrors.IsForbidden(err) {
-		return facts.Drain{Waiting: mayNotList, Stuck: true}, nil
+		return facts.Drain{Left: []facts.HeldPods{{Hold: facts.ListForbidden}}}, nil
 	}
 	if err != nil {
 		return facts.Drain{}, err
@@ -77,8 +78,8 @@ func (o Options) round(ctx context.Context, failed failures) (facts.Drain, error
 		if !held {
 			why = failed.judge(pod.UID, o.evict(ctx, &pod), o.Clock.Now())
 		}
-		if why.kind == forbidden {
-			return facts.Drain{Waiting: mayNotEvict, Stuck: true}, nil
+		if why.kind == facts.EvictionForbidden {
+			return facts.Drain{Left: []facts.HeldPods{{Hold: facts.EvictionForbidden}}}, nil
 		}
 		left[why] = append(left[why], pod.Namespace+"/"+pod.Name)
 	}

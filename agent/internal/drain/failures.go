@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/nodemark/nodemark/internal/facts"
 )
 
 // failingAfter is how long an eviction may keep failing before a person should look.
@@ -26,7 +28,7 @@ type failure struct {
 // judge reads the answer to a pod's eviction, and tells a failure that lasts from one that passes.
 func (f failures) judge(pod types.UID, err error, now time.Time) hold {
 	why := holdAfter(err)
-	if why.kind != failed {
+	if why.kind != facts.EvictionRetrying {
 		delete(f, pod)
 		return why
 	}
@@ -45,7 +47,7 @@ func (f failures) judge(pod types.UID, err error, now time.Time) hold {
 		streak.cause = err.Error()
 		f[pod] = streak
 	}
-	return hold{failing, streak.cause}
+	return hold{facts.EvictionFailing, streak.cause}
 }
 
 // keepOnly forgets the pods that are gone.

@@ -10,7 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 // overdueAfter is how long past its grace period a pod may take before a person should look.
@@ -18,26 +19,10 @@ const overdueAfter = 5 * time.Minute
 
 // hold is why a pod is still on the node.
 type hold struct {
-	kind holdKind
+	kind facts.Hold
 	// detail is a budget's name, or the API server's words.
 	detail string
 }
-
-// holdKind is in the order of the report. Those before budget need a person.
-type holdKind int
-
-const (
-	forbidden holdKind = iota
-	unmanaged
-	emptyDir
-	returned
-	refused
-	failing
-	overdue
-	budget
-	failed
-	terminating
-)
 
 // stays reports whether a drain leaves the pod alone: it would come straight back, or has nothing left to stop.
 func stays(pod *corev1.Pod) bool {
@@ -49,18 +34,18 @@ func stays(pod *corev1.Pod) bool {
 }
 
 // holdOn returns the reason not to ask for a pod's eviction, if there is one.
-func holdOn(pod *corev1.Pod, order plan.DrainOrder, now time.Time) (why hold, held bool) {
+func holdOn(pod *corev1.Pod, order stage.DrainOrder, now time.Time) (why hold, held bool) {
 	switch {
 	case pod.DeletionTimestamp != nil && now.Sub(pod.DeletionTimestamp.Time) > overdueAfter:
-		return hold{kind: overdue}, true
+		return hold{kind: facts.Overdue}, true
 	case pod.DeletionTimestamp != nil:
-		return hold{kind: terminating}, true
+		return hold{kind: facts.Terminating}, true
 	case !order.Allow.Unmanaged && metav1.GetControllerOf(pod) == nil:
-		return hold{kind: unmanaged}, true
+		return hold{kind: facts.Unmanaged}, true
 	case !order.Allow.EmptyDir && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):
-		return hold{kind: emptyDir}, true
+		return hold{kind: facts.EmptyDir}, true
 	case pod.CreationTimestamp.After(order.Since) && toleratesAll(pod, order.Taints):
-		return hold{kind: returned}, true // and so would each pod that replaced it
+		return hold{kind: facts.WouldReturn}, true // and so would each pod that replaced it
 	}
 	return hold{}, false
 }
@@ -80,23 +65,23 @@ func toleratesAll(pod *corev1.Pod, taints []corev1.Taint) bool {
 // holdAfter reads the answer to an eviction.
 func holdAfter(err error) hold {
 	if err == nil || apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return hold{kind: terminating} // until a list shows that it is gone
+		return hold{kind: facts.Terminating} // until a list shows that it is gone
 	}
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered {
-		return hold{kind: failed}
+		return hold{kind: facts.EvictionRetrying}
 	}
 	if cause, ok := apierrors.StatusCause(err, "DisruptionBudget"); ok {
-		return hold{budget, budgetName(cause.Message)}
+		return hold{facts.DisruptionBudget, budgetName(cause.Message)}
 	}
 	switch message := status.ErrStatus.Message; {
 	case apierrors.IsForbidden(err) && strings.Contains(message, `cannot create resource "pods/eviction"`):
-		return hold{kind: forbidden}
+		return hold{kind: facts.EvictionForbidden}
 	case apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsInvalid(err),
 		strings.Contains(message, "more than one PodDisruptionBudget"):
-		return hold{refused, message}
+		return hold{facts.EvictionRefused, message}
 	}
-	return hold{kind: failed}
+	return hold{kind: facts.EvictionRetrying}
 }
 
 // budgetName leaves out the counts in the API server's words, which change while the wait is the same.

@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 const (
@@ -29,32 +29,25 @@ type copyPlan struct {
 func planCopy(cfg config.Config, original, target *corev1.Node, allow func(marks.Change) bool) (copyPlan, error) {
 	var (
 		c      copyPlan
-		record marks.Record
+		record state.Record
 	)
 	old, recorded := target.Annotations[marks.MirrorOwned]
 	if recorded {
-		record, c.damage = marks.ParseRecord(old)
+		record, c.damage = state.ParseRecord(old)
 	}
 	// A Node that was created as a copy has nodemark's marks of that moment, such
 	// as a startup taint. They are the mirror's to take off, and never to put back.
 	if !recorded || c.damage != nil {
-		record = salvage(cfg, target)
+		record.Owned = salvage(cfg, target)
 	}
 	adopt := slices.Concat(cfg.Adopt.Patterns, marks.Patterns{marks.Prefix + "*"})
-	c.Outcome = marks.Merge(target, record, marks.Intent{Marks: listed(cfg, original), Adopt: adopt, Allow: allow})
+	c.Outcome = marks.Merge(target, record.Owned, marks.Intent{Marks: listed(cfg, original), Adopt: adopt, Allow: allow})
 
-	text, err := c.Record.Encode()
-	if err != nil {
-		return copyPlan{}, fmt.Errorf("encode the annotation %s of Node %s: %w", marks.MirrorOwned, target.Name, err)
-	}
-	delete(c.Node.Annotations, marks.MirrorOwned)
-	if text != "" {
-		metav1.SetMetaDataAnnotation(&c.Node.ObjectMeta, marks.MirrorOwned, text)
-	}
+	record.Owned = c.Owned
 	if c.damage != nil {
 		metav1.SetMetaDataAnnotation(&c.Node.ObjectMeta, damagedKey, old)
 	}
-	return c, nil
+	return c, record.WriteTo(c.Node, marks.MirrorOwned)
 }
 
 // listed returns the labels and taints of node whose keys are to be mirrored.
@@ -73,15 +66,15 @@ func listed(cfg config.Config, node *corev1.Node) []marks.Mark {
 	return found
 }
 
-// salvage builds a record of the marks that can only be copies:
+// salvage returns the marks that can only be copies:
 // those under nodemark.io/, unless an agent of that cluster owns them.
-func salvage(cfg config.Config, target *corev1.Node) marks.Record {
-	agents, _ := marks.ParseRecord(target.Annotations[marks.Owned]) // as a rule there is none
-	record := marks.Record{Marks: map[marks.ID]marks.Entry{}}
+func salvage(cfg config.Config, target *corev1.Node) marks.Ownership {
+	agents := state.Of(target).Record.Owned // as a rule there is no record
+	copies := marks.Ownership{}
 	for _, m := range listed(cfg, target) {
-		if strings.HasPrefix(m.Key, marks.Prefix) && !agents.Owns(m.ID) {
-			record.Marks[m.ID] = marks.Entry{Source: source, Value: m.Value}
+		if strings.HasPrefix(m.Key, marks.Prefix) && !agents.Has(m.ID) {
+			copies[m.ID] = marks.Entry{Source: source, Value: m.Value}
 		}
 	}
-	return record
+	return copies
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/kube"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 // Options say what to copy, and where to.
@@ -104,14 +105,14 @@ func (m *Mirror) reconcile(ctx context.Context, original, target *corev1.Node) (
 		return time.Time{}, errors.New("NODEMARK_MIRROR_KUBECONFIG leads to this node's own cluster; give it the second cluster's")
 	}
 	for {
-		round := &round{history: m.history.Of(target.UID), now: m.Clock.Now()}
-		c, err := planCopy(m.Config, original, target, round.allow)
+		backoff := stage.Backoff{History: m.history.Of(target.UID), Now: m.Clock.Now()}
+		c, err := planCopy(m.Config, original, target, backoff.Allows)
 		if err != nil {
 			return time.Time{}, err
 		}
 		if err = m.write(ctx, target, c); err == nil {
-			m.report(c, round)
-			return round.wakeAt, nil
+			m.report(c, backoff)
+			return backoff.Next(c.Vetoed), nil
 		}
 		var refusals []kube.Refusal
 		if target, refusals, err = m.watch.LearnFrom(ctx, target, c.Changes, err); err != nil {
@@ -150,8 +151,15 @@ func (m *Mirror) write(ctx context.Context, target *corev1.Node, c copyPlan) err
 }
 
 // report shows what keeps the copy from being complete.
-func (m *Mirror) report(c copyPlan, r *round) {
-	obstacles := r.held
+func (m *Mirror) report(c copyPlan, backoff stage.Backoff) {
+	var obstacles []string
+	for _, change := range c.Vetoed {
+		why := "another writer keeps changing the " + change.ID.String() + ", so it is written less and less often"
+		if message, refused := backoff.Refusal(change); refused {
+			why = "the API server refuses the change " + change.String() + ": " + message
+		}
+		obstacles = append(obstacles, why)
+	}
 	for _, change := range c.Contested {
 		obstacles = append(obstacles, "another writer has set the "+change.ID.String()+"; to take it over, list the key in NODEMARK_ADOPT")
 	}

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"log/slog"
 	"maps"
 	"slices"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 func settings(labels ...string) (cfg config.Config) {
@@ -91,11 +93,13 @@ func TestADamagedRecordIsNoLeaveToRemoveOtherWritersMarks(t *testing.T) {
 func TestAFightOrARefusalSlowsDownOnlyThatChange(t *testing.T) {
 	fought, refused, other := marks.Change{ID: marks.Label("a"), To: new("1")}, marks.Change{ID: marks.Label("b"), From: new("1")}, marks.Change{ID: marks.Label("c")}
 	var book history.Book
-	at := func(node types.UID, now time.Time) *round { return &round{history: book.Of(node), now: now} }
+	at := func(node types.UID, now time.Time) stage.Backoff {
+		return stage.Backoff{History: book.Of(node), Now: now}
+	}
 	now := time.Date(2027, 3, 4, 9, 0, 0, 0, time.UTC)
 	writes := 0
 	for end := now.Add(time.Hour); now.Before(end); now = now.Add(100 * time.Millisecond) {
-		if at("uid", now).allow(fought) {
+		if at("uid", now).Allows(fought) {
 			book.Landed([]marks.Change{fought}, now)
 			writes++
 		}
@@ -106,10 +110,15 @@ func TestAFightOrARefusalSlowsDownOnlyThatChange(t *testing.T) {
 
 	book.Refused([]kube.Refusal{{Change: refused}}, now)
 	r := at("uid", now)
-	if r.allow(fought) || r.allow(refused) || !r.allow(other) || !r.allow(marks.Change{ID: fought.ID, From: fought.To}) || len(r.held) != 2 {
-		t.Errorf("held back: %q", r.held)
+	if r.Allows(fought) || r.Allows(refused) || !r.Allows(other) || !r.Allows(marks.Change{ID: fought.ID, From: fought.To}) {
+		t.Errorf("the wrong changes are held back: %+v", r.History)
 	}
-	if !at("uid", r.wakeAt).allow(refused) || !at("new uid", now).allow(fought) {
+	m := &Mirror{Options: Options{Log: slog.New(slog.DiscardHandler)}, inSync: prometheus.NewGauge(prometheus.GaugeOpts{})}
+	held := []marks.Change{fought, refused}
+	if m.report(copyPlan{Outcome: marks.Outcome{Vetoed: held}}, r); len(m.obstacles) != 2 {
+		t.Errorf("held back: %q", m.obstacles)
+	}
+	if !at("uid", r.Next(held)).Allows(refused) || !at("new uid", now).Allows(fought) {
 		t.Error("a pause outlasts its time, or its Node")
 	}
 }

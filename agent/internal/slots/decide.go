@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 const (
@@ -44,7 +45,7 @@ func auditDue(l ledger, now time.Time) bool {
 
 // shouldReadNodes reports whether reading the Nodes could lead to anything. While it
 // cannot, a waiter costs one small request a try.
-func shouldReadNodes(l ledger, claim plan.SlotClaim, at moment) bool {
+func shouldReadNodes(l ledger, claim stage.SlotClaim, at moment) bool {
 	if l.names(claim.Node) {
 		return true
 	}
@@ -53,20 +54,20 @@ func shouldReadNodes(l ledger, claim plan.SlotClaim, at moment) bool {
 	}
 	return auditDue(l, at.now) || at.lostGrantsOver ||
 		slices.ContainsFunc(l.Freed, func(f freed) bool { return f.cooled(claim, at.now) }) ||
-		slices.ContainsFunc(claim.Limits, func(want plan.Limits) bool {
+		slices.ContainsFunc(claim.Limits, func(want state.Limits) bool {
 			taken := want.MaxNodes > 0 && len(l.Holders)+len(l.Freed) >= want.MaxNodes
 			return !taken && !slices.Contains(l.Check.Full, l.limitsFor(claim, want))
 		})
 }
 
 // decide says whether the claim is granted, and returns the ledger that must be stored for that to hold.
-func decide(l ledger, f fleet, claim plan.SlotClaim, at moment) (next ledger, granted bool) {
+func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, granted bool) {
 	l.Holders, l.Freed, l.Check.Full = slices.Clone(l.Holders), slices.Clone(l.Freed), slices.Clone(l.Check.Full)
 	l.Group, l.Check.Looking = groupOf(claim), time.Time{}
 	l.update(f, claim, at)
 
 	used, serving := count(l, f, claim)
-	granted = slices.ContainsFunc(claim.Limits, func(want plan.Limits) bool {
+	granted = slices.ContainsFunc(claim.Limits, func(want state.Limits) bool {
 		return (want.MaxNodes == 0 || used < want.MaxNodes) && serving >= want.MinServing
 	})
 	if !granted {
@@ -84,7 +85,7 @@ func decide(l ledger, f fleet, claim plan.SlotClaim, at moment) (next ledger, gr
 }
 
 // update brings the ledger in line with the Nodes and the time.
-func (l *ledger) update(f fleet, claim plan.SlotClaim, at moment) {
+func (l *ledger) update(f fleet, claim stage.SlotClaim, at moment) {
 	if f.audited {
 		l.Check = check{At: at.now.UTC(), Waiters: len(f.pending), Paced: l.Check.Paced}
 	}
@@ -109,7 +110,7 @@ func (l *ledger) update(f fleet, claim plan.SlotClaim, at moment) {
 }
 
 // reclaim frees the slots that nobody claims any more.
-func (l *ledger) reclaim(f fleet, claim plan.SlotClaim, now time.Time) {
+func (l *ledger) reclaim(f fleet, claim stage.SlotClaim, now time.Time) {
 	l.free(func(h holder) bool {
 		node, exists := f.nodes[h.Node]
 		return !exists || !node.stillClaims(h)
@@ -134,7 +135,7 @@ func (l *ledger) reclaim(f fleet, claim plan.SlotClaim, now time.Time) {
 }
 
 // refuse notes that the claim's limits leave no room.
-func (l *ledger) refuse(f fleet, claim plan.SlotClaim, at moment) {
+func (l *ledger) refuse(f fleet, claim stage.SlotClaim, at moment) {
 	if l.lists(claim) {
 		// Holders that cannot use their slots could keep each other waiting for good.
 		if at.ownGrantOver && !f.nodes[claim.Node].out {
@@ -150,7 +151,7 @@ func (l *ledger) refuse(f fleet, claim plan.SlotClaim, at moment) {
 }
 
 // count returns how many slots the other nodes use, and how many of them serve.
-func count(l ledger, f fleet, claim plan.SlotClaim) (used, serving int) {
+func count(l ledger, f fleet, claim stage.SlotClaim) (used, serving int) {
 	away := l.away(f)
 	for name, node := range f.nodes {
 		if node.inGroup && node.out {
@@ -185,6 +186,6 @@ func (l ledger) cools(node string) bool {
 	return slices.ContainsFunc(l.Freed, func(f freed) bool { return f.Node == node })
 }
 
-func (f freed) cooled(claim plan.SlotClaim, now time.Time) bool {
+func (f freed) cooled(claim stage.SlotClaim, now time.Time) bool {
 	return claim.Cooldown == 0 || now.Sub(f.At) >= claim.Cooldown
 }

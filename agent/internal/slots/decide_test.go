@@ -11,13 +11,14 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 func noon() time.Time { return time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC) }
 
-func claimOf(want ...plan.Limits) plan.SlotClaim {
-	return plan.SlotClaim{Node: "me", UID: "uid", Claim: "claim", GroupLabel: "zone", Group: "a", Serves: true, Limits: want}
+func claimOf(want ...state.Limits) stage.SlotClaim {
+	return stage.SlotClaim{Node: "me", UID: "uid", Claim: "claim", Serves: true, Budget: state.Budget{GroupLabel: "zone", Group: "a", Limits: want}}
 }
 
 func holding(names ...string) (holders []holder) {
@@ -52,7 +53,7 @@ func label(key, value string) func(*corev1.Node) {
 func audit(nodes ...*corev1.Node) fleet {
 	f := fleet{nodes: map[string]member{}, complete: true, audited: true}
 	for _, n := range append([]*corev1.Node{node("me", "pending")}, nodes...) {
-		if f.nodes[n.Name] = memberOf(n, claimOf()); n.Labels[marks.MaintenanceState] == marks.StatePending {
+		if f.nodes[n.Name] = memberOf(n, claimOf()); n.Labels[marks.MaintenanceState] == string(state.Pending) {
 			f.pending = append(f.pending, n.Name)
 		}
 	}
@@ -75,8 +76,8 @@ func outcome(l ledger, granted bool) string {
 }
 
 func TestTheLimitsDecide(t *testing.T) {
-	one, two, oneServes := claimOf(plan.Limits{MaxNodes: 1}), claimOf(plan.Limits{MaxNodes: 2}), claimOf(plan.Limits{MinServing: 1})
-	either := claimOf(plan.Limits{MaxNodes: 1}, plan.Limits{MinServing: 1})
+	one, two, oneServes := claimOf(state.Limits{MaxNodes: 1}), claimOf(state.Limits{MaxNodes: 2}), claimOf(state.Limits{MinServing: 1})
+	either := claimOf(state.Limits{MaxNodes: 1}, state.Limits{MinServing: 1})
 	slow, slowServes := one, oneServes
 	slow.Cooldown, slowServes.Cooldown = time.Hour, time.Hour
 	heldByB, rebuilding := ledger{Holders: holding("b")}, ledger{Rebuild: "7"}
@@ -89,7 +90,7 @@ func TestTheLimitsDecide(t *testing.T) {
 		name   string
 		ledger ledger
 		fleet  fleet
-		claim  plan.SlotClaim
+		claim  stage.SlotClaim
 		at     moment
 		want   string
 	}{
@@ -137,7 +138,7 @@ func TestTheLimitsDecide(t *testing.T) {
 }
 
 func TestAClockFarAheadDoesNotStretchACooldown(t *testing.T) {
-	claim := claimOf(plan.Limits{MaxNodes: 1})
+	claim := claimOf(state.Limits{MaxNodes: 1})
 	claim.Cooldown = time.Hour
 	l, _ := decide(ledger{Freed: []freed{{Node: "b", At: noon().AddDate(1, 0, 0)}}}, audit(), claim, moment{now: noon()})
 	if _, granted := decide(l, audit(), claim, moment{now: noon().Add(time.Hour)}); !granted {
@@ -146,12 +147,12 @@ func TestAClockFarAheadDoesNotStretchACooldown(t *testing.T) {
 }
 
 func TestARefusalSparesTheNextWaiterALookUntilSomethingChanges(t *testing.T) {
-	claim, now := claimOf(plan.Limits{MaxNodes: 2}), moment{now: noon()}
+	claim, now := claimOf(state.Limits{MaxNodes: 2}), moment{now: noon()}
 	l, _ := decide(ledger{Holders: holding("b")}, audit(node("b", "excluded"), node("forced", "excluded")), claim, now)
 	if shouldReadNodes(l, claim, now) {
 		t.Error("a waiter with the same limits looks again")
 	}
-	if !shouldReadNodes(l, claimOf(plan.Limits{MinServing: 1}), now) {
+	if !shouldReadNodes(l, claimOf(state.Limits{MinServing: 1}), now) {
 		t.Error("a waiter with other limits does not look")
 	}
 	if !shouldReadNodes(l, claim, moment{now: noon().Add(3 * time.Second)}) {
@@ -168,7 +169,7 @@ func TestThousandsOfHoldersStillFitALease(t *testing.T) {
 		name := fmt.Sprint("node-", i)
 		l.Holders, nodes = append(l.Holders, holding(name)...), append(nodes, node(name, "excluded"))
 	}
-	l, granted := decide(l, audit(nodes...), claimOf(plan.Limits{MinServing: 1}), moment{now: noon()})
+	l, granted := decide(l, audit(nodes...), claimOf(state.Limits{MinServing: 1}), moment{now: noon()})
 	if !granted || len(l.Holders) != maxEntries+1 || !l.names("late") {
 		t.Errorf("granted is %v, with %d holders of which the first is %s", granted, len(l.Holders), l.Holders[0].Node)
 	}
@@ -189,7 +190,7 @@ func TestPausesKeepAFewWaitersQuickAndManyQuiet(t *testing.T) {
 }
 
 func TestACrowdWaitsForWhoeverLooksButNotForEver(t *testing.T) {
-	claim := claimOf(plan.Limits{MaxNodes: 2})
+	claim := claimOf(state.Limits{MaxNodes: 2})
 	l := ledger{Holders: holding("b"), Check: check{Waiters: 1000, Looking: noon()}}
 	if shouldReadNodes(l, claim, moment{now: noon().Add(time.Second)}) {
 		t.Error("two look at once")
@@ -203,7 +204,7 @@ func TestACrowdWaitsForWhoeverLooksButNotForEver(t *testing.T) {
 }
 
 func TestRefusingTheLastServingNodeHoldsBackNoneThatDoesNotServe(t *testing.T) {
-	last, now := claimOf(plan.Limits{MinServing: 1}), moment{now: noon()}
+	last, now := claimOf(state.Limits{MinServing: 1}), moment{now: noon()}
 	last.Cooldown = time.Hour
 	excluded, cooling := last, last
 	excluded.Node, excluded.Serves, cooling.Node = "b", false, "c"
@@ -212,7 +213,7 @@ func TestRefusingTheLastServingNodeHoldsBackNoneThatDoesNotServe(t *testing.T) {
 	if granted || shouldReadNodes(l, last, now) {
 		t.Errorf("the last serving node is let in, or looks again: %+v", l)
 	}
-	for _, claim := range []plan.SlotClaim{excluded, cooling} {
+	for _, claim := range []stage.SlotClaim{excluded, cooling} {
 		if _, granted := decide(l, nodes, claim, now); !granted || !shouldReadNodes(l, claim, now) {
 			t.Errorf("%s is held back by %+v", claim.Node, l.Check)
 		}

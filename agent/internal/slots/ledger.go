@@ -13,7 +13,8 @@ import (
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/openjson"
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 const (
@@ -70,7 +71,7 @@ type check struct {
 	Paced time.Time `json:"paced,omitzero"`
 }
 
-// limits is plan.Limits as the ledger spells it, and the kind of node that they were applied to.
+// limits is state.Limits as the ledger spells it, and the kind of node that they were applied to.
 type limits struct {
 	MaxNodes   int `json:"maxNodes,omitempty"`
 	MinServing int `json:"minServing,omitempty"`
@@ -78,12 +79,12 @@ type limits struct {
 	NotServing bool `json:"notServing,omitempty"`
 }
 
-func (l ledger) limitsFor(claim plan.SlotClaim, want plan.Limits) limits {
+func (l ledger) limitsFor(claim stage.SlotClaim, want state.Limits) limits {
 	return limits{want.MaxNodes, want.MinServing, want.MinServing > 0 && (!claim.Serves || l.cools(claim.Node))}
 }
 
 // leaseName hashes the group, since a label's value need not be valid in a name.
-func leaseName(claim plan.SlotClaim) string {
+func leaseName(claim stage.SlotClaim) string {
 	const name = "nodemark-maintenance"
 	if claim.GroupLabel == "" {
 		return name
@@ -92,7 +93,7 @@ func leaseName(claim plan.SlotClaim) string {
 	return fmt.Sprintf("%s-%x", name, sum[:8])
 }
 
-func groupOf(claim plan.SlotClaim) string {
+func groupOf(claim stage.SlotClaim) string {
 	if claim.GroupLabel == "" {
 		return ""
 	}
@@ -128,11 +129,11 @@ func checksum(uid types.UID, text string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (h holder) is(claim plan.SlotClaim) bool {
+func (h holder) is(claim stage.SlotClaim) bool {
 	return h.Node == claim.Node && h.UID == claim.UID && h.Claim == claim.Claim
 }
 
-func (l ledger) lists(claim plan.SlotClaim) bool {
+func (l ledger) lists(claim stage.SlotClaim) bool {
 	return slices.ContainsFunc(l.Holders, func(h holder) bool { return h.is(claim) })
 }
 

@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/nodemark/nodemark/internal/marks"
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // member is the little that the limits need of a Node.
@@ -20,16 +20,17 @@ type member struct {
 	serves    bool // unless it holds a slot
 }
 
-func memberOf(node *corev1.Node, claim plan.SlotClaim) member {
-	state := node.Labels[marks.MaintenanceState]
-	m := member{uid: node.UID, inGroup: node.Labels[claim.GroupLabel] == claim.Group, out: marks.IsOut(state)}
-	if record, err := marks.ParseRecord(node.Annotations[marks.Owned]); err != nil {
-		m.claimLost = state != ""
-	} else if record.Maintenance != nil {
-		m.claim, m.out = record.Maintenance.Claim, m.out || marks.IsOut(record.Maintenance.State)
+func memberOf(node *corev1.Node, claim stage.SlotClaim) member {
+	n := state.Of(node)
+	m := member{
+		uid: node.UID, claim: n.Record.Maintenance.Claim,
+		inGroup: node.Labels[claim.GroupLabel] == claim.Group, out: n.IsOut(), serves: n.Serves(),
+	}
+	if n.Missing || n.Damage != nil {
+		m.claimLost = n.Phase() != state.InService
+	} else if n.Record.Maintenance.Phase != state.InService {
 		m.claimLost = m.out && m.claim == "" // as in a record that was rebuilt
 	}
-	m.serves = !m.out && marks.Serves(node)
 	return m
 }
 

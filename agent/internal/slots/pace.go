@@ -3,7 +3,7 @@ package slots
 import (
 	"time"
 
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 // A slot that changes hands costs about twelve requests. So that short maintenances or
@@ -17,7 +17,7 @@ const (
 )
 
 // burst returns how far grants may run ahead of their spacing. A claim with a cause that cannot wait is not paced.
-func burst(claim plan.SlotClaim) (ahead time.Duration, paced bool) {
+func burst(claim stage.SlotClaim) (ahead time.Duration, paced bool) {
 	grants := minBurst
 	for _, want := range claim.Limits {
 		if want.MaxNodes == 0 {
@@ -36,12 +36,12 @@ func (c check) backlog(most time.Duration, now time.Time) time.Duration {
 	return 0
 }
 
-func (c check) tooSoon(claim plan.SlotClaim, now time.Time) bool {
+func (c check) tooSoon(claim stage.SlotClaim, now time.Time) bool {
 	most, paced := burst(claim)
 	return paced && c.backlog(most, now)+grantSpacing > most
 }
 
-func (c *check) noteGrant(claim plan.SlotClaim, now time.Time) {
+func (c *check) noteGrant(claim stage.SlotClaim, now time.Time) {
 	if most, paced := burst(claim); paced {
 		c.Paced = now.Add(c.backlog(most, now) + grantSpacing).UTC()
 	}

@@ -4,11 +4,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // grantsIn has a waiter try every 10 ms for a slot that is always free.
-func grantsIn(span time.Duration, l ledger, claim plan.SlotClaim) (grants int) {
+func grantsIn(span time.Duration, l ledger, claim stage.SlotClaim) (grants int) {
 	for passed := time.Duration(0); passed < span; passed += 10 * time.Millisecond {
 		at := moment{now: noon().Add(passed)}
 		if !shouldReadNodes(l, claim, at) {
@@ -24,14 +25,14 @@ func grantsIn(span time.Duration, l ledger, claim plan.SlotClaim) (grants int) {
 }
 
 func TestARolloutHasABurstOfGrantsAndThenFourASecond(t *testing.T) {
-	slots := func(n int) plan.SlotClaim { return claimOf(plan.Limits{MaxNodes: n}) }
-	rollout, notice := slots(3), claimOf(plan.Limits{MaxNodes: 3}, plan.Limits{MinServing: 1})
+	slots := func(n int) stage.SlotClaim { return claimOf(state.Limits{MaxNodes: n}) }
+	rollout, notice := slots(3), claimOf(state.Limits{MaxNodes: 3}, state.Limits{MinServing: 1})
 	pacedUntil := func(d time.Duration) ledger { return ledger{Check: check{Paced: noon().Add(d)}} }
 	for _, c := range []struct {
 		name   string
 		span   time.Duration
 		ledger ledger
-		claim  plan.SlotClaim
+		claim  stage.SlotClaim
 		want   int
 	}{
 		{"the burst", 200 * time.Millisecond, ledger{}, rollout, 10},

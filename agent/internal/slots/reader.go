@@ -11,21 +11,22 @@ import (
 
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // nodeReader reads as few Nodes as a decision needs, and never the whole fleet for its own sake.
 type nodeReader struct {
 	client *kube.Client
 	ledger ledger
-	claim  plan.SlotClaim
+	claim  stage.SlotClaim
 	fleet
 }
 
-func newNodeReader(client *kube.Client, l ledger, claim plan.SlotClaim, now time.Time) *nodeReader {
+func newNodeReader(client *kube.Client, l ledger, claim stage.SlotClaim, now time.Time) *nodeReader {
 	r := &nodeReader{client: client, ledger: l, claim: claim, fleet: fleet{nodes: map[string]member{}}}
 	r.audited = l.Rebuild != "" || auditDue(l, now)
-	r.complete = r.audited || l.names(claim.Node) || slices.ContainsFunc(claim.Limits, func(want plan.Limits) bool { return want.MaxNodes > 0 })
+	r.complete = r.audited || l.names(claim.Node) || slices.ContainsFunc(claim.Limits, func(want state.Limits) bool { return want.MaxNodes > 0 })
 	return r
 }
 
@@ -49,7 +50,7 @@ func (r *nodeReader) read(ctx context.Context) (fleet, error) {
 
 func (r *nodeReader) findPending(ctx context.Context, freshness kube.Freshness) error {
 	r.pending = nil
-	for _, selector := range r.inGroup(marks.MaintenanceState + "=" + marks.StatePending) {
+	for _, selector := range r.inGroup(marks.MaintenanceState + "=" + string(state.Pending)) {
 		names, err := r.client.NodeNames(ctx, selector, freshness)
 		if err != nil {
 			return err
@@ -67,8 +68,13 @@ func (r *nodeReader) findServing(ctx context.Context) error {
 		missing = max(missing, want.MinServing)
 	}
 	away := r.ledger.away(r.fleet)
-	out := strings.Join(slices.DeleteFunc(marks.States(), func(state string) bool { return !marks.IsOut(state) }), ",")
-	for _, selector := range r.inGroup(fmt.Sprintf("%s!=true,%s notin (%s)", marks.Exclusion, marks.MaintenanceState, out)) {
+	var out []string
+	for _, phase := range state.Phases() {
+		if phase.IsOut() {
+			out = append(out, string(phase))
+		}
+	}
+	for _, selector := range r.inGroup(fmt.Sprintf("%s!=true,%s notin (%s)", marks.Exclusion, marks.MaintenanceState, strings.Join(out, ","))) {
 		if missing == 0 {
 			break
 		}
@@ -89,7 +95,7 @@ func (r *nodeReader) findServing(ctx context.Context) error {
 }
 
 func (r *nodeReader) findOut(ctx context.Context) error {
-	for _, selector := range r.inGroup(fmt.Sprintf("%s,%[1]s!=%s", marks.MaintenanceState, marks.StatePending)) {
+	for _, selector := range r.inGroup(fmt.Sprintf("%s,%[1]s!=%s", marks.MaintenanceState, string(state.Pending))) {
 		for node, err := range r.client.Nodes(ctx, selector) {
 			if err != nil {
 				return err

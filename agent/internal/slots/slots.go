@@ -19,7 +19,7 @@ import (
 	"github.com/nodemark/nodemark/agent/internal/sleep"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/kube"
-	"github.com/nodemark/nodemark/internal/plan"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 const (
@@ -37,11 +37,10 @@ const (
 
 // Acquire pursues a claim until ctx ends, and reports each new answer.
 // A grant is short, and is renewed for as long as the limits bear it out.
-func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim plan.SlotClaim, report func(facts.Fact[facts.Slot])) {
+func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim stage.SlotClaim, report func(facts.Fact[facts.Slot])) {
 	// An earlier pursuit of the claim may have been granted a moment ago.
 	w := waiter{client: client, clock: clk, claim: claim, grantedAt: clk.Now()}
-	waiting := facts.Slot{Waiting: describe(claim)}
-	var last facts.Slot
+	var last facts.Fact[facts.Slot]
 	for failures := 0; ; {
 		began := clk.Now()
 		slot, err := w.try(ctx)
@@ -50,19 +49,16 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim pl
 			return
 		case err == nil || lostRace(err):
 			failures = 0
-			if !slot.Granted {
-				slot = waiting
-			}
 			// A lost race will do for a first answer, but replaces no other.
-			if slot != last && (err == nil || last == facts.Slot{}) {
-				last = slot
-				report(facts.Of(slot))
+			if facts.Of(slot) != last && (err == nil || last.Unknown()) {
+				last = facts.Of(slot)
+				report(last)
 			}
 		default:
 			// One hiccup is not worth a write to every waiting Node, nor is each new wording of an outage.
 			if failures++; failures == 2 {
-				last = facts.Slot{}
-				report(facts.Fail[facts.Slot](err))
+				last = facts.Fail[facts.Slot](err)
+				report(last)
 			}
 		}
 		if !sleep.For(ctx, clk, pause(slot, w.crowd, failures, clk.Since(began))) {
@@ -72,7 +68,7 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim pl
 }
 
 // Release takes an ended claim off its Lease, if it is there.
-func Release(ctx context.Context, client *kube.Client, clk clock.Clock, claim plan.SlotClaim) error {
+func Release(ctx context.Context, client *kube.Client, clk clock.Clock, claim stage.SlotClaim) error {
 	for attempt := 1; ; attempt++ {
 		err := release(ctx, client, claim, clk.Now())
 		if !lostRace(err) || attempt == releaseAttempts || !sleep.For(ctx, clk, jitter(10*time.Millisecond<<attempt)) {
@@ -81,7 +77,7 @@ func Release(ctx context.Context, client *kube.Client, clk clock.Clock, claim pl
 	}
 }
 
-func release(ctx context.Context, client *kube.Client, claim plan.SlotClaim, now time.Time) error {
+func release(ctx context.Context, client *kube.Client, claim stage.SlotClaim, now time.Time) error {
 	lease, err := client.GetLease(ctx, leaseName(claim))
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -101,7 +97,7 @@ func release(ctx context.Context, client *kube.Client, claim plan.SlotClaim, now
 type waiter struct {
 	client *kube.Client
 	clock  clock.Clock
-	claim  plan.SlotClaim
+	claim  stage.SlotClaim
 
 	crowd     int // how many wait, as last heard
 	grantedAt time.Time

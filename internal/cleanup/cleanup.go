@@ -1,0 +1,96 @@
+// Package cleanup plans what happens to a Node whose agent is gone. It does no I/O.
+package cleanup
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodemark/nodemark/internal/config"
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
+)
+
+// Plan is a Node as cleanup leaves it.
+type Plan struct {
+	Node    *corev1.Node
+	Changes []marks.Change
+	Events  []report.Event
+	// Obsolete are the conditions to remove, since nobody will keep them true.
+	Obsolete []corev1.NodeConditionType
+	// Release is set if the node stays in maintenance: the shell command that ends it.
+	Release string
+}
+
+// Options say how far Make goes.
+type Options struct {
+	// Purge gives up every recorded mark.
+	Purge bool
+	// Refused are marks to leave, because the API server will not have them changed.
+	Refused []marks.ID
+}
+
+// Make takes off what would stick without an agent: the startup taints, the
+// marks of signals and faults, and a maintenance that nobody asks for.
+func Make(cfg config.Config, node *corev1.Node, o Options, now time.Time) (Plan, error) {
+	n := state.Recover(cfg, node, now)
+	stays := !o.Purge && n.Record.Maintenance.Phase.IsOut() && n.Request().Stands(now)
+	merged := marks.Merge(node, n.Record.Owned, marks.Intent{
+		Lift: n.Record.StartupTaints(cfg.StartupTaints),
+		Allow: func(c marks.Change) bool {
+			goes := marks.IsTransient(c.Source) && (!stays || c.Source != marks.SourceMaintenance)
+			return (o.Purge || goes) && !slices.Contains(o.Refused, c.ID)
+		},
+	})
+	p := Plan{Changes: merged.Changes, Events: report.Rebuilt(n)}
+
+	remembered := n.Record.Stages
+	remembered.ClosedSince = nil // nobody watches the gates any more
+	if stays {
+		remembered.Maintenance.Unattended, p.Release = true, releaseCommand(node.Name, merged.Vetoed)
+	} else {
+		remembered.Maintenance = state.Maintenance{}
+	}
+	next, err := n.After(merged, remembered)
+	if err != nil {
+		return Plan{}, err
+	}
+	if p.Node = next.Node; o.Purge && len(merged.Vetoed) == 0 {
+		delete(p.Node.Annotations, marks.Owned)
+		delete(p.Node.Annotations, marks.OwnedDamaged)
+	}
+	for _, kind := range []corev1.NodeConditionType{marks.ConditionReady, marks.ConditionMaintenance} {
+		if marks.Condition(node, kind).Type == kind {
+			p.Obsolete = append(p.Obsolete, kind)
+		}
+	}
+	return p, nil
+}
+
+// releaseCommand spells the end of a maintenance for someone who has only kubectl.
+func releaseCommand(node string, changes []marks.Change) string {
+	commands := []string{fmt.Sprintf("kubectl annotate node %s %s-", node, marks.MaintenanceRequest)}
+	for _, c := range changes {
+		if c.Source != marks.SourceMaintenance {
+			continue
+		}
+		var arg string
+		switch {
+		case c.Kind == marks.KindCordon:
+			commands = append(commands, "kubectl uncordon "+node)
+			continue
+		case c.To != nil:
+			arg = c.Spell(*c.To) + " --overwrite"
+		case c.Kind == marks.KindTaint:
+			arg = c.Spell("") + "-"
+		default:
+			arg = c.Key + "-"
+		}
+		commands = append(commands, fmt.Sprintf("kubectl %s node %s %s", c.Kind, node, arg))
+	}
+	return strings.Join(commands, " && ")
+}

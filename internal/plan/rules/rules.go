@@ -1,0 +1,73 @@
+// Package rules is the third stage of the plan: it lays the settings, and then
+// the rules, over the detected marks.
+package rules
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodemark/nodemark/internal/config"
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/gate"
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/plan/labels"
+	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
+)
+
+// Input is all that the stage depends on.
+type Input struct {
+	Config  config.Config
+	Rules   facts.Fact[[]facts.Rule]
+	Node    *corev1.Node
+	Owned   marks.Ownership
+	Labels  labels.Output
+	Earlier state.Rules
+}
+
+// Output holds every mark but the transient ones, and the startup taints that apply to this node.
+type Output struct {
+	stage.Output
+	State         state.Rules
+	StartupTaints []StartupTaint
+}
+
+// StartupTaint is a taint that stays on a node until its gates pass.
+type StartupTaint struct {
+	Key   string
+	Gates []gate.Gate
+	// Returns is set if the taint is put back when its gates fail.
+	Returns bool
+	// Frozen is set if its gates are not known, because its rule cannot be read.
+	Frozen bool
+}
+
+// Plan applies the settings and the rules.
+func Plan(in Input) Output {
+	out := Output{Output: stage.Output{Marks: slices.Clone(in.Labels.Marks)}}
+	for _, m := range slices.Concat([]marks.Mark(in.Config.Labels), in.Config.Taints) {
+		m.Source = marks.SourceSettings
+		out.Marks = append(out.Marks, m)
+	}
+	for i, key := range in.Config.StartupTaints {
+		out.StartupTaints = append(out.StartupTaints, StartupTaint{Key: key, Gates: in.Config.ReadinessGates, Returns: i == 0 && in.continuous()})
+	}
+	if in.Config.RulesFile != "" {
+		out = in.applyRules(out)
+	}
+	out.Marks = append(fromLaterReleases(in.Owned), out.Marks...)
+	return out
+}
+
+func (in Input) continuous() bool { return in.Config.ReadinessMode == config.ModeContinuous }
+
+// fromLaterReleases keeps the marks of sources that this release does not have.
+// After a rollback nothing can say that they are gone.
+func fromLaterReleases(owned marks.Ownership) []marks.Mark {
+	known := []string{marks.SourceSettings, marks.SourceGFD, marks.SourceAutoscaler}
+	for _, s := range (facts.Facts{}).Sources() {
+		known = append(known, s.Source)
+	}
+	return owned.Select(func(m marks.Mark) bool { return !marks.IsTransient(m.Source) && !slices.ContainsFunc(known, m.IsFrom) })
+}

@@ -1,0 +1,82 @@
+package stage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/nodemark/nodemark/internal/config"
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/gate"
+	"github.com/nodemark/nodemark/internal/state"
+)
+
+// Wants is the work that the plan needs done, once its changes have landed.
+// The results come back as facts. What is no longer wanted is stopped.
+type Wants struct {
+	// Probes are the gates to test. Join sorts them by name.
+	Probes []gate.Gate
+	Slot   *SlotClaim
+	// Release is a claim that has just ended.
+	Release *SlotClaim
+	Drain   *DrainOrder
+	NVML    facts.Pace
+}
+
+func (w Wants) join(other Wants) Wants {
+	return Wants{
+		Probes: slices.Concat(w.Probes, other.Probes), NVML: max(w.NVML, other.NVML),
+		Slot: cmp.Or(w.Slot, other.Slot), Release: cmp.Or(w.Release, other.Release), Drain: cmp.Or(w.Drain, other.Drain),
+	}
+}
+
+// Probe asks for the results that these gates need.
+func (w *Wants) Probe(gates []gate.Gate) {
+	for _, g := range gates {
+		if g.Target != nil {
+			w.Probes = append(w.Probes, g)
+		}
+	}
+}
+
+// Untested reports whether one of the probes has yet to give its first result.
+func (w Wants) Untested(results map[string]facts.Fact[facts.Probe]) bool {
+	return slices.ContainsFunc(w.Probes, func(g gate.Gate) bool { return results[g.Name].State() == facts.Pending })
+}
+
+// DrainOrder asks for the eviction of a node's pods.
+type DrainOrder struct {
+	UID   types.UID
+	Allow config.DrainAllow
+	// Taints have kept new pods away from the node since about Since.
+	Taints []corev1.Taint
+	Since  time.Time
+	// Request is the digest of the request that the drain answers.
+	Request string
+}
+
+// ID changes whenever an earlier result would no longer do. It is empty for nil.
+func (o *DrainOrder) ID() string {
+	if o == nil {
+		return ""
+	}
+	return fmt.Sprint(*o)
+}
+
+// SlotClaim is a node's request to be let into maintenance.
+type SlotClaim struct {
+	Node string
+	UID  types.UID
+	// Claim is state.Maintenance.Claim, as the Node has it.
+	Claim string
+	// Serves is set if the node serves now, so that one node fewer would.
+	Serves bool
+	state.Budget
+}
+
+// ID differs between any two claims that could get different answers.
+func (c SlotClaim) ID() string { return fmt.Sprint(c) }

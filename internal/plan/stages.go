@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/nodemark/nodemark/internal/config"
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/plan/gates"
+	"github.com/nodemark/nodemark/internal/plan/health"
+	"github.com/nodemark/nodemark/internal/plan/labels"
+	"github.com/nodemark/nodemark/internal/plan/maintenance"
+	"github.com/nodemark/nodemark/internal/plan/readiness"
+	"github.com/nodemark/nodemark/internal/plan/rules"
+	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
+)
+
+// stages holds what each stage has returned.
+type stages struct {
+	request     state.Request
+	health      health.Output
+	labels      labels.Output
+	rules       rules.Output
+	gates       gates.Output
+	maintenance maintenance.Output
+	readiness   readiness.Output
+}
+
+func runStages(cfg config.Config, f facts.Facts, n state.Node, backoff stage.Backoff, now time.Time) *stages {
+	node, owned, earlier := n.Node, n.Record.Owned, n.Record.Stages
+	s := &stages{request: n.Request()}
+	s.health = health.Plan(health.Input{
+		Machine: f.Machine, Node: node, FaultTaint: cfg.GPUFaultTaint, Earlier: earlier.Health, Now: now,
+	})
+	s.labels = labels.Plan(labels.Input{
+		Config: cfg, Machine: f.Machine, Node: node, Owned: owned, Health: s.health.State, Probe: s.health.Probe, Now: now,
+	})
+	s.rules = rules.Plan(rules.Input{
+		Config: cfg, Rules: f.Rules, Node: node, Owned: owned, Labels: s.labels, Earlier: earlier.Rules,
+	})
+	// A DaemonSet may select on a label that this very plan writes.
+	upcoming := marks.Merge(node, owned, marks.Intent{Marks: s.rules.Marks, Adopt: cfg.Adopt.Patterns}).Node
+	s.gates = gates.Plan(gates.Input{
+		Config: cfg, Facts: f, Node: node, Upcoming: upcoming, UnknownLabels: s.labels.Unknown,
+		StartupTaints: s.rules.StartupTaints, Health: s.health.State, Maintenance: earlier.Maintenance,
+	})
+	s.maintenance = maintenance.Plan(maintenance.Input{
+		Config: cfg, Request: s.request, Node: node, Serves: n.Serves(), Owned: owned, Machine: f.Machine, GPUFaults: s.health.State.GPUFaults(),
+		Slot: f.Slot, Drain: f.Drain, Closed: s.gates.Return, Backoff: backoff, Earlier: earlier.Servicing, Now: now,
+	})
+	s.readiness = readiness.Plan(readiness.Input{
+		Config: cfg, Node: node, Unjudged: n.Unjudged(), Owned: owned, Taints: s.rules.StartupTaints, Gates: s.gates,
+		Pending: f.Pending(), Probes: f.Probes, Earlier: earlier.Readiness, Now: now,
+	})
+	return s
+}
+
+// output adds up what the stages ask for. The marks of the labels stage count only as the rules have left them.
+func (s *stages) output() stage.Output {
+	return stage.Join(stage.Output{WakeAt: s.labels.WakeAt}, s.rules.Output, s.health.Output, s.readiness.Output, s.maintenance.Output)
+}
+
+func (s *stages) state() state.Stages {
+	return state.Stages{Health: s.health.State, Rules: s.rules.State, Servicing: s.maintenance.State, Readiness: s.readiness.State}
+}

@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
+)
+
+// problems has the stages' standing problems put into words, each once.
+func (s *stages) problems(f facts.Facts, node *corev1.Node) []report.Event {
+	all := report.BrokenFiles(f)
+	for _, key := range s.request.Unreadable {
+		all = append(all, report.InvalidAnnotation(node, key))
+	}
+	if accepted := s.health.Accepted; accepted.Unreadable {
+		all = append(all, report.InvalidAnnotation(node, marks.AcceptGPUCount))
+	} else if accepted.Exceeded > 0 {
+		all = append(all, report.GPUCountOutdated(accepted.Count, accepted.Exceeded))
+	}
+	for _, b := range s.gates.Broken.Blockers() {
+		all = append(all, report.GateBroken(b))
+	}
+	all = append(all, report.Stuck(s.maintenance.Blockers)...)
+	for _, key := range s.readiness.Overdue {
+		all = append(all, report.NotReadyForLong(key, s.readiness.State.ClosedSince[key], s.gates.Taints[key].Blockers()))
+	}
+	var distinct []report.Event
+	for _, e := range all {
+		if !slices.Contains(distinct, e) {
+			distinct = append(distinct, e)
+		}
+	}
+	return distinct
+}
+
+// events tells of the way from one Node to the next.
+func (s *stages) events(was, next state.Node, changes []marks.Change, now time.Time) []report.Event {
+	events := slices.Concat(
+		report.Rebuilt(was),
+		report.HealthChange(was.Record.GPUFaults(), next.Record.GPUFaults()),
+		report.StartupTaintChanges(changes, s.readiness.Lift, s.readiness.Closed.Blockers()),
+	)
+	if was.Record.Maintenance.Phase != next.Record.Maintenance.Phase {
+		events = append(events, report.MaintenanceEvent(next, s.request, s.maintenance.Causes, now))
+	}
+	return events
+}
+
+// conditions returns those of which there is something to say now.
+func (s *stages) conditions(next state.Node, now time.Time) (all []corev1.NodeCondition) {
+	if s.readiness.Reason != "" {
+		var keys []string
+		for _, t := range s.rules.StartupTaints {
+			keys = append(keys, t.Key)
+		}
+		all = append(all, report.ReadyCondition(next, s.readiness.Reason, keys))
+	}
+	if !s.maintenance.HoldCondition {
+		m := next.Record.Maintenance
+		m.Blockers = s.maintenance.Blockers
+		all = append(all, report.MaintenanceCondition(m, s.request, s.maintenance.Causes, now))
+	}
+	return all
+}

@@ -1,0 +1,95 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/state"
+)
+
+// Blockers completes the sentence "It waits for". It is empty if there are none.
+func Blockers(blockers []state.Blocker) string {
+	var sources, parts []string
+	for _, b := range blockers {
+		if b.Kind == state.OnSource {
+			sources = append(sources, b.Object)
+		} else {
+			parts = append(parts, blocker(b))
+		}
+	}
+	if len(sources) > 0 {
+		parts = append(parts, "the first answer of: "+strings.Join(sources, ", "))
+	}
+	return strings.Join(parts, " and ")
+}
+
+func blocker(b state.Blocker) string {
+	switch b.Kind {
+	case state.OnGate:
+		return "gate " + b.Object + " (" + b.Detail + ")"
+	case state.OnWindow:
+		return "the window " + b.Object + ", which opens at " + timeText(b.Until)
+	case state.OnSlot:
+		if b.Detail != "" {
+			return "a slot, which cannot be asked for: " + b.Detail
+		}
+		return "a slot: " + budget(b.Budget)
+	case state.OnLabel:
+		return "the label " + b.Object + ", which could not be set; the Node's events say why"
+	case state.OnLoadBalancers:
+		return "load balancers to finish with the node, until " + timeText(b.Until)
+	case state.OnPods:
+		return strings.TrimSuffix("its pods to leave: "+cmp.Or(b.Detail, pods(b.Pods)), ": ")
+	default: // a later release's
+		return strings.TrimSpace(string(b.Kind) + " " + b.Object)
+	}
+}
+
+// Stuck tells of the blockers of a maintenance that only a person can remove.
+func Stuck(blockers []state.Blocker) (events []Event) {
+	for _, b := range blockers {
+		switch {
+		case b.Kind == state.OnSlot && b.Detail != "":
+			events = append(events, warning("SlotUnavailable", "Maintenance waits for %s", blocker(b)))
+		case slices.ContainsFunc(b.Pods, facts.HeldPods.Stuck):
+			events = append(events, warning("DrainBlocked", "The drain waits for %s", blocker(b)))
+		}
+	}
+	return events
+}
+
+// budget names no holder, so that a slot that changes hands does not make every waiter write to its Node.
+func budget(b state.Budget) string {
+	var choices []string
+	for _, limits := range b.Limits {
+		var terms []string
+		if limits.MaxNodes > 0 {
+			terms = append(terms, "at most "+nodes(limits.MaxNodes)+" may be in maintenance")
+		}
+		if limits.MinServing > 0 {
+			terms = append(terms, "at least "+nodes(limits.MinServing)+" must be left serving")
+		}
+		choices = append(choices, strings.Join(terms, " and "))
+	}
+	text := strings.Join(choices, ", or else ")
+	switch {
+	case b.Group != "":
+		text += " among those with " + b.GroupLabel + "=" + b.Group
+	case b.GroupLabel != "":
+		text += " among those without " + b.GroupLabel
+	}
+	if b.Cooldown > 0 {
+		text += ", and a freed slot has a cooldown of " + b.Cooldown.String()
+	}
+	return text
+}
+
+func nodes(n int) string {
+	if n == 1 {
+		return "1 node"
+	}
+	return fmt.Sprint(n, " nodes")
+}

@@ -1,0 +1,91 @@
+package report
+
+import (
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
+)
+
+// MaintenanceCondition gives the causes of a maintenance and what it waits for, or why there is none.
+func MaintenanceCondition(m state.Maintenance, r state.Request, causes []state.Cause, now time.Time) corev1.NodeCondition {
+	c := corev1.NodeCondition{Type: marks.ConditionMaintenance, Status: corev1.ConditionFalse, Reason: m.Phase.Reason()}
+	if m.Phase.IsOut() {
+		c.Status = corev1.ConditionTrue
+	}
+	switch {
+	case len(causes) > 0:
+		var texts []string
+		for _, one := range causes {
+			texts = append(texts, cause(one, r))
+		}
+		c.Message = "Because of " + strings.Join(texts, " and ") + ", with the action " + string(m.Action)
+	case m.Phase != state.InService:
+		c.Message = "No cause for maintenance is left"
+	case r.Never:
+		c.Reason, c.Message = state.ReasonNever, "Not in maintenance: the annotation "+marks.MaintenanceRequest+" is never"
+	case r.Lapsed(now):
+		c.Reason, c.Message = state.ReasonLapsed, "Not in maintenance: the request lapsed at "+timeText(r.End())+", as set by "+marks.MaintenanceUntil
+	default:
+		c.Message = "Not in maintenance"
+	}
+	if len(m.Blockers) > 0 {
+		c.Message += ". Waiting for " + Blockers(m.Blockers)
+	}
+	return c
+}
+
+func cause(c state.Cause, r state.Request) string {
+	if state.IsRequest(c.Name) {
+		text := "the annotation " + marks.MaintenanceRequest
+		if reason := state.OneLine(r.Reason); reason != "" {
+			text += " (" + reason + ")"
+		}
+		if r.Until != nil {
+			text += " until " + timeText(*r.Until)
+		}
+		return text
+	}
+	var details []string
+	for _, n := range c.Notices {
+		if !n.At.IsZero() {
+			n.Detail += ", at " + timeText(n.At)
+		}
+		details = append(details, n.Detail)
+	}
+	text := c.Name
+	if len(details) > 0 {
+		text += " (" + state.OneLine(strings.Join(details, "; ")) + ")"
+	}
+	if c.Unconfirmed {
+		text += " (its source does not answer, so it stands)"
+	}
+	return text
+}
+
+// MaintenanceEvent tells of the phase that a node has just reached.
+func MaintenanceEvent(n state.Node, r state.Request, causes []state.Cause, now time.Time) Event {
+	m := n.Record.Maintenance
+	message := MaintenanceCondition(m, r, causes, now).Message
+	if m.Phase != state.InService {
+		return normal("Maintenance"+m.Phase.Reason(), "%s", message)
+	}
+	for _, mark := range foreignMarks(n) {
+		message += ". The " + mark
+	}
+	return normal("MaintenanceEnded", "%s", message)
+}
+
+// foreignMarks says why a node may still be out of service after its maintenance. Each text follows "the".
+func foreignMarks(n state.Node) (texts []string) {
+	if marks.IsExcluded(n.Node) && !n.Record.Owned.Has(marks.Label(marks.Exclusion)) {
+		texts = append(texts, "load-balancer exclusion is another writer's and stays")
+	}
+	if n.Spec.Unschedulable && !n.Record.Owned.Has(marks.Cordon()) {
+		texts = append(texts, "cordon is another writer's and stays")
+	}
+	return texts
+}

@@ -1,0 +1,73 @@
+package report
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
+)
+
+// InvalidAnnotation tells of an annotation that cannot be read.
+func InvalidAnnotation(node *corev1.Node, key string) Event {
+	accepted := map[string]string{
+		marks.MaintenanceRequest: "true (yes, on, 1), force, false (no, off, 0) or never",
+		marks.MaintenanceAction:  "taint, cordon or drain",
+		marks.MaintenanceUntil:   "an RFC 3339 time, such as 2030-01-31T18:00:00Z",
+		marks.MaintenanceID:      "what a label's value may be: up to 63 letters, digits, '-', '_' and '.'",
+		marks.AcceptGPUCount:     "the number of GPUs that the node has now",
+	}
+	return warning("InvalidAnnotation", "The annotation %s=%q is ignored. Accepted: %s", key, state.OneLine(node.Annotations[key]), accepted[key])
+}
+
+// BrokenFiles tells of what could not be read of the feature files and the rules.
+func BrokenFiles(f facts.Facts) (events []Event) {
+	files, _ := f.Features.Get()
+	for _, file := range files {
+		if err := file.Features.Err(); err != nil {
+			events = append(events, warning("FeatureFileBroken", "Its labels stay as they are: %s", state.OneLine(err.Error())))
+		}
+		for _, text := range file.Errors {
+			events = append(events, warning("FeatureIgnored", "%s", state.OneLine(text)))
+		}
+	}
+	if err := f.Rules.Err(); err != nil {
+		events = append(events, warning("RulesBroken", "The marks of the rules stay as they are: %s", state.OneLine(err.Error())))
+	}
+	return events
+}
+
+// Unwritten says why each wanted change is not being made. refusal returns the API server's words, if it has refused one.
+func Unwritten(merged marks.Outcome, refusal func(marks.Change) (string, bool)) (events []Event) {
+	for _, c := range merged.Contested {
+		events = append(events, warning("MarkContested",
+			"Another writer has set the %s to %q, and nodemark wants %q. It is left alone; to take it over, list the key in NODEMARK_ADOPT", c.ID, *c.From, *c.To))
+	}
+	for _, c := range merged.Vetoed {
+		e := warning("ChangeDelayed", "The %s keeps changing, so nodemark writes it less and less often. Look for another writer in the Node's managedFields", c.ID)
+		if message, refused := refusal(c); refused {
+			e = warning("ChangeRefused", "The API server refuses the change %q, so it is left out and retried: %s", c, state.OneLine(message))
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+// Rebuilt tells of a record that was lost or damaged, if the Node's was.
+func Rebuilt(n state.Node) []Event {
+	const advice = "It was rebuilt from the marks under " + marks.Prefix + ". Any other label, taint or cordon that nodemark " +
+		"had set, the load-balancer exclusion included, now counts as another writer's and has to be removed by hand"
+	switch {
+	case n.Damage != nil:
+		return []Event{warning("RecordDamaged", "The annotation %s cannot be read (%s) and was moved to %s. %s",
+			marks.Owned, state.OneLine(n.Damage.Error()), marks.OwnedDamaged, advice)}
+	case n.Rebuilt:
+		return []Event{warning("RecordLost", "The annotation %s was removed. %s", marks.Owned, advice)}
+	}
+	return nil
+}
+
+// RecordDelayed tells of a fight over the record.
+func RecordDelayed() Event {
+	return warning("ChangeDelayed", "The annotation %s keeps being removed or damaged, so nodemark rebuilds it less and less often", marks.Owned)
+}

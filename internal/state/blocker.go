@@ -1,0 +1,65 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nodemark/nodemark/internal/facts"
+)
+
+// Blocker is something that a node waits for.
+type Blocker struct {
+	Kind BlockerKind `json:"kind"`
+	// Object names the source, gate, window or label that is waited for.
+	Object string    `json:"object,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
+	// Until is when the wait ends by itself.
+	Until time.Time `json:"until,omitzero"`
+	// Detail is why a gate is closed, or the error that keeps a worker from its job.
+	Detail string           `json:"detail,omitempty"`
+	Budget Budget           `json:"budget,omitzero"`
+	Pods   []facts.HeldPods `json:"pods,omitempty"`
+}
+
+// BlockerKind says what kind of thing is waited for.
+type BlockerKind string
+
+// The kinds of blocker.
+const (
+	OnSource        BlockerKind = "source"
+	OnGate          BlockerKind = "gate"
+	OnWindow        BlockerKind = "window"
+	OnSlot          BlockerKind = "slot"
+	OnLabel         BlockerKind = "label"
+	OnLoadBalancers BlockerKind = "load-balancers"
+	OnPods          BlockerKind = "pods"
+)
+
+// Budget says how many nodes of a group may be out.
+type Budget struct {
+	// The limits count the Nodes whose label GroupLabel is Group, or lacks it
+	// if Group is empty. Without a GroupLabel they count all Nodes.
+	GroupLabel string `json:"groupLabel,omitempty"`
+	Group      string `json:"group,omitempty"`
+	// Limits holds those of each cause. To keep within any one of them is enough.
+	Limits   []Limits      `json:"limits,omitempty"`
+	Cooldown time.Duration `json:"cooldownNanos,omitempty"`
+}
+
+// Limits are the most nodes in maintenance and the fewest left serving. Zero is no limit.
+type Limits struct {
+	MaxNodes   int `json:"maxNodes,omitempty"`
+	MinServing int `json:"minServing,omitempty"`
+}
+
+// Dated returns the blockers with their starts: as among the earlier ones, or else now.
+func Dated(blockers, earlier []Blocker, now time.Time) []Blocker {
+	dated := slices.Clone(blockers)
+	for i, b := range dated {
+		dated[i].Since = Timestamp(now)
+		if j := slices.IndexFunc(earlier, func(e Blocker) bool { return e.Kind == b.Kind && e.Object == b.Object }); j >= 0 {
+			dated[i].Since = earlier[j].Since
+		}
+	}
+	return dated
+}

@@ -1,0 +1,114 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/openjson"
+)
+
+// recordVersion is the format that this release writes. No field ever changes
+// its type, so a record of any later version is read too.
+const recordVersion = 1
+
+// EmptyRecord is the text of a record that owns nothing.
+const EmptyRecord = `{"version":1}`
+
+// storedRecord is a Record as the annotation spells it.
+type storedRecord struct {
+	Version int                    `json:"version"`
+	Labels  map[string]marks.Entry `json:"labels,omitempty"`
+	Taints  map[string]marks.Entry `json:"taints,omitempty"` // by key:Effect
+	Cordon  *marks.Entry           `json:"cordon,omitempty"`
+	Stages
+	// GPUFault is only read, and becomes findings.
+	GPUFault string `json:"gpuFault,omitempty"`
+}
+
+// ParseRecord reads the text of a record.
+func ParseRecord(text string) (Record, error) {
+	var stored storedRecord
+	unknown, err := openjson.Unmarshal([]byte(text), &stored)
+	if err != nil {
+		return Record{}, err
+	}
+	if stored.Version < 1 {
+		return Record{}, errors.New("it has no version")
+	}
+	r := Record{Owned: marks.Ownership{}, Stages: stored.Stages, version: stored.Version, unknown: unknown}
+	for key, entry := range stored.Labels {
+		r.Owned[marks.Label(key)] = entry
+	}
+	for name, entry := range stored.Taints {
+		key, effect, _ := strings.Cut(name, ":")
+		r.Owned[marks.Taint(key, corev1.TaintEffect(effect))] = entry
+	}
+	if stored.Cordon != nil {
+		r.Owned[marks.Cordon()] = *stored.Cordon
+	}
+	for id, entry := range r.Owned {
+		if !entry.ValidFor(id) {
+			return Record{}, fmt.Errorf("its entry for %q is not valid", id)
+		}
+	}
+	if stored.GPUFault != "" {
+		r.Findings = migrateGPUFault(stored.GPUFault)
+	}
+	return r, nil
+}
+
+// WriteTo puts the record in an annotation of node, with every key sorted.
+// With nothing to record, it removes the annotation.
+func (r Record) WriteTo(node *corev1.Node, annotation string) error {
+	stored := storedRecord{Version: max(r.version, recordVersion), Labels: map[string]marks.Entry{}, Taints: map[string]marks.Entry{}, Stages: r.Stages}
+	for id, entry := range r.Owned {
+		switch id.Kind {
+		case marks.KindLabel:
+			stored.Labels[id.Key] = entry
+		case marks.KindTaint:
+			stored.Taints[id.Key+":"+string(id.Effect)] = entry
+		case marks.KindCordon:
+			stored.Cordon = &entry
+		}
+	}
+	switch text, err := openjson.Marshal(stored, r.unknown); {
+	case err != nil:
+		return fmt.Errorf("encode the annotation %s of Node %s: %w", annotation, node.Name, err)
+	case string(text) == fmt.Sprintf(`{"version":%d}`, stored.Version):
+		delete(node.Annotations, annotation)
+	default:
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, annotation, string(text))
+	}
+	return nil
+}
+
+// MarshalJSON implements json.Marshaler.
+func (m Maintenance) MarshalJSON() ([]byte, error) {
+	type plain Maintenance
+	return openjson.Marshal(plain(m), m.unknown)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (m *Maintenance) UnmarshalJSON(data []byte) (err error) {
+	type plain Maintenance
+	m.unknown, err = openjson.Unmarshal(data, (*plain)(m))
+	return err
+}
+
+// MarshalJSON implements json.Marshaler.
+func (f Finding) MarshalJSON() ([]byte, error) {
+	type plain Finding
+	return openjson.Marshal(plain(f), f.unknown)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (f *Finding) UnmarshalJSON(data []byte) (err error) {
+	type plain Finding
+	f.unknown, err = openjson.Unmarshal(data, (*plain)(f))
+	return err
+}

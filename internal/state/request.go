@@ -1,0 +1,124 @@
+package state
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/nodemark/nodemark/internal/config"
+	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/servicing"
+)
+
+const never = "never"
+
+// Request is what the maintenance annotations ask for. The zero Request asks for nothing.
+type Request struct {
+	// Cause is servicing.Annotation or servicing.Force if maintenance is asked for.
+	Cause string
+	// Never is set if the node is to stay in service, whatever the signals say.
+	Never  bool
+	Action config.Action // empty for the usual one
+	Reason string
+	Until  *time.Time
+	// ID tells this request from an earlier one that says the same.
+	ID string
+	// Unreadable holds the keys of the annotations that could not be read.
+	Unreadable []string
+}
+
+// Request reads the annotations. For one that cannot be read, the agent's last answer stands in.
+func (n Node) Request() Request {
+	var r Request
+	text := func(key string) string { return strings.TrimSpace(n.Annotations[key]) }
+	last := n.Record.Maintenance
+
+	value := strings.ToLower(text(marks.MaintenanceRequest))
+	switch on, err := config.ParseBool(cmp.Or(value, "false")); {
+	case value == never:
+		r.Never = true
+	case value == servicing.Force:
+		r.Cause = servicing.Force
+	case on:
+		r.Cause = servicing.Annotation
+	case err != nil:
+		r.Unreadable = append(r.Unreadable, marks.MaintenanceRequest)
+		if i := slices.IndexFunc(last.Causes, IsRequest); i >= 0 {
+			r.Cause = last.Causes[i]
+		} else {
+			r.Never = marks.Condition(n.Node, marks.ConditionMaintenance).Reason == ReasonNever
+		}
+	}
+	if r.Cause == "" {
+		return r
+	}
+
+	r.Reason = text(marks.MaintenanceReason)
+	if action := text(marks.MaintenanceAction); action != "" {
+		var err error
+		if r.Action, err = config.ParseAction(action); err != nil {
+			r.Unreadable = append(r.Unreadable, marks.MaintenanceAction)
+			r.Action, _ = config.ParseAction(string(last.Action))
+		}
+	}
+	if until := text(marks.MaintenanceUntil); until != "" {
+		if end, err := time.Parse(time.RFC3339, strings.ToUpper(until)); err == nil {
+			r.Until = &end
+		} else {
+			r.Unreadable = append(r.Unreadable, marks.MaintenanceUntil)
+		}
+	}
+	if r.ID = text(marks.MaintenanceID); len(content.IsLabelValue(r.ID)) > 0 {
+		r.ID, r.Unreadable = "", append(r.Unreadable, marks.MaintenanceID)
+	}
+	return r
+}
+
+// On returns a copy of node that has this request, and nothing of an earlier one.
+func (r Request) On(node *corev1.Node) *corev1.Node {
+	var value, until string
+	switch {
+	case r.Never:
+		value = never
+	case r.Cause == servicing.Force:
+		value = servicing.Force
+	case r.Cause != "":
+		value = "true"
+	}
+	if r.Until != nil {
+		until = r.Until.Format(time.RFC3339)
+	}
+	out := marks.Apply(node, nil)
+	for key, text := range map[string]string{
+		marks.MaintenanceRequest: value, marks.MaintenanceAction: string(r.Action), marks.MaintenanceReason: r.Reason,
+		marks.MaintenanceUntil: until, marks.MaintenanceID: r.ID,
+	} {
+		if delete(out.Annotations, key); text != "" {
+			metav1.SetMetaDataAnnotation(&out.ObjectMeta, key, text)
+		}
+	}
+	return out
+}
+
+// End returns when the request lapses, or zero.
+func (r Request) End() time.Time { return ptr.Deref(r.Until, time.Time{}) }
+
+// Lapsed reports whether the request's time is up.
+func (r Request) Lapsed(now time.Time) bool { return r.Until != nil && !now.Before(*r.Until) }
+
+// Stands reports whether the request asks for maintenance at that time.
+func (r Request) Stands(now time.Time) bool { return r.Cause != "" && !r.Lapsed(now) }
+
+// Digest tells one request from another. Records store it, so the digest of a request must never change.
+func (r Request) Digest() string {
+	sum := sha256.Sum256(append(fmt.Appendln(nil, r.Cause, r.Action, r.End().Unix(), OneLine(r.Reason)), r.ID...))
+	return fmt.Sprintf("%x", sum[:4])
+}
