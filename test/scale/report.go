@@ -13,7 +13,7 @@ import (
 
 const (
 	// rolloutTarget is the rate of requests that a whole fleet stays under in a rollout.
-	rolloutTarget = 100
+	rolloutTarget = 200
 	// noise is how much more a node may cost in the larger fleet before that counts as growth.
 	noise = 1.1
 	// projectedSize is the most nodes that Kubernetes supports.

@@ -49,7 +49,7 @@ func shouldReadNodes(l ledger, claim stage.SlotClaim, at moment) bool {
 	if l.names(claim.Node) {
 		return true
 	}
-	if at.now.Sub(l.Check.Looking).Abs() < turnTime || l.Check.tooSoon(claim, at.now) {
+	if at.now.Sub(l.Check.Looking).Abs() < turnTime {
 		return false
 	}
 	return auditDue(l, at.now) || at.lostGrantsOver ||
@@ -76,7 +76,6 @@ func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, g
 	}
 	if !l.lists(claim) {
 		l.Holders = append(l.Holders, holder{Node: claim.Node, UID: claim.UID, Claim: claim.Claim})
-		l.Check.noteGrant(claim, at.now)
 	}
 	if f.audited && !slices.ContainsFunc(f.pending, func(node string) bool { return !l.names(node) }) {
 		l.Rebuild = "" // nobody is left who could hold a lost grant
@@ -87,7 +86,7 @@ func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, g
 // update brings the ledger in line with the Nodes and the time.
 func (l *ledger) update(f fleet, claim stage.SlotClaim, at moment) {
 	if f.audited {
-		l.Check = check{At: at.now.UTC(), Waiters: len(f.pending), Paced: l.Check.Paced}
+		l.Check = check{At: at.now.UTC(), Waiters: len(f.pending)}
 	}
 	if f.complete {
 		l.reclaim(f, claim, at.now)

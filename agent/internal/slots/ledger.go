@@ -59,7 +59,7 @@ type freed struct {
 }
 
 // check is what a waiter last saw of the Nodes. It spares the others a look,
-// and is never the ground for a grant. Each audit replaces all but Paced.
+// and is never the ground for a grant. Each audit replaces it.
 type check struct {
 	At      time.Time `json:"at"`
 	Waiters int       `json:"waiters"`
@@ -67,8 +67,6 @@ type check struct {
 	Full []limits `json:"full,omitempty"`
 	// Looking is since when one of a large crowd has been reading the Nodes. Any other write ends its turn.
 	Looking time.Time `json:"looking,omitzero"`
-	// Paced is when the grants so far would have ended, had they been evenly spaced.
-	Paced time.Time `json:"paced,omitzero"`
 }
 
 // limits is state.Limits as the ledger spells it, and the kind of node that they were applied to.
