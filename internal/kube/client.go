@@ -87,6 +87,11 @@ func newClient(config *rest.Config, namespace string) (*Client, error) {
 	return c, nil
 }
 
+// list reads one page of a resource of the core group.
+func (c *Client) list(ctx context.Context, namespace, resource string, options metav1.ListOptions, page runtime.Object) error {
+	return c.core.Get().Namespace(namespace).Resource(resource).VersionedParams(&options, c.params).Timeout(requestTimeout).Do(ctx).Into(page)
+}
+
 // readJSON sends a request whose reply is of a type that the client's scheme lacks.
 func readJSON[T any](ctx context.Context, request *rest.Request, reply *T) error {
 	return readAs(ctx, request, runtime.ContentTypeJSON, reply)

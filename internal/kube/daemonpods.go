@@ -8,11 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 )
 
 // DaemonPod is the state of a pod that a DaemonSet controls.
@@ -29,51 +25,45 @@ type DaemonPod struct {
 // any outage. Whenever there is news it reports them all, sorted by name, or why they are not known.
 func (c *Client) WatchDaemonPods(ctx context.Context, namespace, node string, report func([]DaemonPod, error)) {
 	s := &daemonPodStore{report: report}
-	onNode := fields.OneTermEqualSelector("spec.nodeName", node)
-	own := cache.NewListWatchFromClient(c.core, "pods", namespace, onNode)
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			// No retries: after etcd has been restored, they would use up the time before the reflector
-			// has heard that the version it asks for is too new.
-			options.FieldSelector = onNode.String()
-			list, err := c.core.Get().Namespace(namespace).Resource("pods").VersionedParams(&options, c.params).
-				MaxRetries(0).Timeout(requestTimeout).Do(ctx).Get()
-			if err != nil {
-				report(nil, err)
-			}
-			return list, err
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			stream, err := own.WatchWithContext(ctx, options)
-			if err == nil {
-				if s.watchErr != nil && options.SendInitialEvents == nil {
-					defer s.publish()
-				}
-				s.watchErr = nil
-				return stream, nil
-			}
-			// After a watch with initial events, which an older server refuses, the reflector lists, and that tells.
-			if options.SendInitialEvents == nil {
-				s.watchErr = err
-				s.publish()
-			}
-			return nil, forceList(err) // after a resumed watch, what is held now would pass for news
-		},
-	}
-	cache.NewReflectorWithOptions(source, &corev1.Pod{}, s, cache.ReflectorOptions{Name: "daemon pods", Backoff: reconnect()}).RunWithContext(ctx)
+	reflector[*corev1.Pod]{
+		namespace: namespace, resource: "pods", fieldSelector: onNode(node), freshness: Cached,
+		onList: s.replace, onChange: s.change, onError: s.setErr, onWatch: func() { s.setErr(nil) },
+	}.run(ctx, c)
 }
 
-// daemonPodStore keeps a few bytes of each pod. Only the reflector's goroutine uses it.
+// daemonPodStore keeps a few bytes of each pod.
 type daemonPodStore struct {
 	report func([]DaemonPod, error)
 	pods   map[string]DaemonPod
-	// watchErr outlasts a list that succeeds, since nothing would keep that list true.
-	watchErr error
+	// err stands until a watch opens, since without one a list goes stale.
+	err error
+}
+
+func (s *daemonPodStore) setErr(err error) {
+	if err != nil || s.err != nil {
+		s.err = err
+		s.publish()
+	}
+}
+
+func (s *daemonPodStore) replace(pods []*corev1.Pod) {
+	s.pods = map[string]DaemonPod{}
+	for _, pod := range pods {
+		s.put(pod)
+	}
+	s.publish()
+}
+
+func (s *daemonPodStore) change(pod *corev1.Pod, deleted bool) {
+	if delete(s.pods, pod.Name); !deleted {
+		s.put(pod)
+	}
+	s.publish()
 }
 
 func (s *daemonPodStore) publish() {
-	if s.watchErr != nil {
-		s.report(nil, s.watchErr)
+	if s.err != nil {
+		s.report(nil, s.err)
 		return
 	}
 	var pods []DaemonPod
@@ -84,7 +74,6 @@ func (s *daemonPodStore) publish() {
 }
 
 func (s *daemonPodStore) put(pod *corev1.Pod) {
-	delete(s.pods, pod.Name)
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != "DaemonSet" {
 		return
@@ -117,28 +106,3 @@ func startOf(pod *corev1.Pod, ready corev1.PodCondition) time.Time {
 		return pod.CreationTimestamp.Time
 	}
 }
-
-func (s *daemonPodStore) Add(object any) error { return s.Update(object) }
-
-func (s *daemonPodStore) Update(object any) error {
-	s.put(object.(*corev1.Pod))
-	s.publish()
-	return nil
-}
-
-func (s *daemonPodStore) Delete(object any) error {
-	delete(s.pods, object.(*corev1.Pod).Name)
-	s.publish()
-	return nil
-}
-
-func (s *daemonPodStore) Replace(objects []any, _ string) error {
-	s.pods = map[string]DaemonPod{}
-	for _, object := range objects {
-		s.put(object.(*corev1.Pod))
-	}
-	s.publish()
-	return nil
-}
-
-func (*daemonPodStore) Resync() error { return nil }

@@ -7,21 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/nodemark/nodemark/internal/marks"
 )
-
-// PodsToDrain returns the pods that are bound to a node, in all namespaces.
-func (c *Client) PodsToDrain(ctx context.Context, node string, freshness Freshness) ([]corev1.Pod, error) {
-	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(), ResourceVersion: string(freshness)}
-	var pods corev1.PodList
-	if err := c.core.Get().Resource("pods").VersionedParams(&options, c.params).Timeout(requestTimeout).Do(ctx).Into(&pods); err != nil {
-		return nil, fmt.Errorf("list the pods of Node %s: %w", node, err)
-	}
-	return pods.Items, nil
-}
 
 // Evict asks once for a pod's eviction. It fails with a conflict if another pod has taken the name.
 func (c *Client) Evict(ctx context.Context, pod *corev1.Pod) error {

@@ -15,7 +15,7 @@ type Freshness string
 // The values are those of the parameter resourceVersion.
 const (
 	Latest Freshness = ""
-	// Cached is cheap. For the latest, an older API server reads every object of the kind from etcd.
+	// Cached is cheap. For the latest, Kubernetes 1.30 reads every object of the kind from etcd.
 	Cached Freshness = "0"
 )
 
@@ -38,13 +38,13 @@ func (c *Client) NodeNames(ctx context.Context, selector string, freshness Fresh
 }
 
 // SomeNodes is Nodes for a caller that expects to stop after about so many.
-// Its pages start at that size, and grow.
+// Its pages start at that size, and grow. client-go's pager would read a page ahead.
 func (c *Client) SomeNodes(ctx context.Context, selector string, expect int) iter.Seq2[*corev1.Node, error] {
 	return func(yield func(*corev1.Node, error) bool) {
 		for options := (metav1.ListOptions{LabelSelector: selector, Limit: int64(expect)}); ; options.Limit *= 4 {
 			options.Limit = min(options.Limit, pageSize)
 			var page corev1.NodeList
-			if err := c.core.Get().Resource("nodes").VersionedParams(&options, c.params).Timeout(requestTimeout).Do(ctx).Into(&page); err != nil {
+			if err := c.list(ctx, metav1.NamespaceAll, "nodes", options, &page); err != nil {
 				yield(nil, fmt.Errorf("list Nodes: %w", err))
 				return
 			}

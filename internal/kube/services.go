@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/ptr"
 )
 
@@ -18,27 +20,27 @@ type LocalService struct {
 
 // LocalServices returns the Services whose external traffic reaches an endpoint only through that endpoint's node.
 func (c *Client) LocalServices(ctx context.Context) ([]LocalService, error) {
-	var services []LocalService
-	options := metav1.ListOptions{Limit: pageSize}
-	for {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		var page corev1.ServiceList
-		if err := c.core.Get().Resource("services").VersionedParams(&options, c.params).Timeout(requestTimeout).Do(ctx).Into(&page); err != nil {
+		if err := c.list(ctx, metav1.NamespaceAll, "services", options, &page); err != nil {
 			return nil, fmt.Errorf("list Services: %w", err)
 		}
-		for _, s := range page.Items {
-			if s.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
-				continue
-			}
-			nodes, err := c.endpointNodes(ctx, s.Namespace, s.Name)
-			if err != nil {
-				return nil, err
-			}
-			services = append(services, LocalService{s.Namespace + "/" + s.Name, nodes})
+		return &page, nil
+	})
+	var services []LocalService
+	err := pages.EachListItem(ctx, metav1.ListOptions{Limit: pageSize}, func(item runtime.Object) error {
+		s := item.(*corev1.Service)
+		if s.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
+			return nil
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return services, nil
-		}
+		nodes, err := c.endpointNodes(ctx, s.Namespace, s.Name)
+		services = append(services, LocalService{s.Namespace + "/" + s.Name, nodes})
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
+	return services, nil
 }
 
 func (c *Client) endpointNodes(ctx context.Context, namespace, service string) ([]string, error) {

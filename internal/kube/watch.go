@@ -2,19 +2,13 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 )
 
 // NodeWatch follows one Node.
@@ -37,46 +31,18 @@ func (c *Client) WatchNode(name string, changed func()) *NodeWatch {
 
 // Run keeps the watch going until ctx ends, through any outage.
 func (w *NodeWatch) Run(ctx context.Context) {
-	own := cache.NewListWatchFromClient(w.client.core, "nodes", metav1.NamespaceAll, fields.OneTermEqualSelector(metav1.ObjectNameField, w.name))
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-			defer cancel()
-			// Always the latest. A drain needs no patch, so nothing would stop one that an old version asks
-			// for. And after etcd has been restored, the version that the reflector last saw may never come.
-			options.ResourceVersion = string(Latest)
-			list, err := own.ListWithContext(ctx, options)
-			w.setErr(err)
-			return list, err
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			stream, err := own.WatchWithContext(ctx, options)
-			w.setErr(err)
-			return stream, forceList(err)
-		},
-	}
-	cache.NewReflectorWithOptions(plainList{source}, &corev1.Node{}, nodeStore{w}, cache.ReflectorOptions{Name: "node", Backoff: reconnect()}).RunWithContext(ctx)
+	reflector[*corev1.Node]{
+		resource: "nodes", fieldSelector: byName(w.name),
+		// An old version could start a drain that has been called off, and no failed patch would stop that.
+		freshness: Latest,
+		onList:    w.replace,
+		onChange:  w.change,
+		onError:   func(err error) { w.update(func() { w.err = err }) },
+	}.run(ctx, w.client)
 }
 
-// plainList keeps the reflector from asking for its list as a stream. For one Node
-// that saves nothing, and an older server refuses it, which costs a request.
-type plainList struct{ *cache.ListWatch }
-
-func (plainList) IsWatchListSemanticsUnSupported() bool { return true }
-
-// forceList hides why a watch failed, so that the reflector's next try is a list. Else it would try to
-// resume, which a restarted server refuses, and only list after a second pause.
-func forceList(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(err.Error())
-}
-
-// reconnect spreads a fleet's retries over 5 to 10 s. client-go's default would
-// leave a node deaf to a request for up to a minute after an outage.
-func reconnect() *wait.Backoff {
-	return &wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 5 * time.Second}
+func byName(name string) string {
+	return fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
 }
 
 // Node returns the latest version of the Node, or nil if none is known. The
@@ -108,10 +74,6 @@ func older(a, b *corev1.Node) bool {
 	return err == nil && order < 0
 }
 
-func (w *NodeWatch) setErr(err error) {
-	w.update(func() { w.err = err })
-}
-
 func (w *NodeWatch) update(change func()) {
 	w.mu.Lock()
 	change()
@@ -119,31 +81,22 @@ func (w *NodeWatch) update(change func()) {
 	w.changed()
 }
 
-// nodeStore is the NodeWatch as its reflector sees it.
-type nodeStore struct{ *NodeWatch }
-
-func (s nodeStore) Add(object any) error { return s.Update(object) }
-
-func (s nodeStore) Update(object any) error {
-	s.update(func() {
-		if node := object.(*corev1.Node); s.node == nil || !older(node, s.node) {
-			s.node = slim(node)
+func (w *NodeWatch) change(node *corev1.Node, deleted bool) {
+	w.update(func() {
+		if deleted {
+			w.node = nil
+		} else if w.node == nil || !older(node, w.node) {
+			w.node = slim(node)
 		}
 	})
-	return nil
 }
 
-func (s nodeStore) Delete(any) error { return s.Replace(nil, "") }
-
-// Replace takes even an older version, since etcd may have been restored from a backup.
-func (s nodeStore) Replace(objects []any, _ string) error {
-	s.update(func() {
-		s.node, s.listed = nil, true
-		for _, object := range objects {
-			s.node = slim(object.(*corev1.Node))
+// replace takes even an older version, since etcd may have been restored from a backup.
+func (w *NodeWatch) replace(nodes []*corev1.Node) {
+	w.update(func() {
+		w.node, w.listed, w.err = nil, true, nil
+		for _, node := range nodes {
+			w.node = node
 		}
 	})
-	return nil
 }
-
-func (nodeStore) Resync() error { return nil }
