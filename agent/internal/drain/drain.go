@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
 	"github.com/nodemark/nodemark/agent/internal/sleep"
@@ -19,11 +20,10 @@ import (
 	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
-// The pause between rounds grows from the first to the second while nothing changes.
-const (
-	shortPause = 250 * time.Millisecond
-	longPause  = 5 * time.Second
-)
+// newPauses returns the pauses between rounds, which grow while nothing changes.
+func newPauses() wait.Backoff {
+	return wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 10, Cap: 5 * time.Second}
+}
 
 // Options say which pods to evict, and how.
 type Options struct {
@@ -38,7 +38,7 @@ type Options struct {
 func Run(ctx context.Context, o Options, report func(facts.Fact[facts.Drain])) {
 	var last facts.Drain
 	failed := failures{}
-	for pause, failing := shortPause, false; ; pause = min(2*pause, longPause) {
+	for pauses, failing := newPauses(), false; ; {
 		progress, err := o.round(ctx, failed)
 		switch {
 		case ctx.Err() != nil:
@@ -47,12 +47,9 @@ func Run(ctx context.Context, o Options, report func(facts.Fact[facts.Drain])) {
 			report(facts.Fail[facts.Drain](err))
 		case err == nil && !reflect.DeepEqual(progress, last):
 			report(facts.Of(progress))
-			pause = shortPause
+			pauses = newPauses()
 		}
-		if last, failing = progress, err != nil; progress.Done {
-			return
-		}
-		if !sleep.For(ctx, o.Clock, pause) {
+		if last, failing = progress, err != nil; progress.Done || !sleep.For(ctx, o.Clock, pauses.Step()) {
 			return
 		}
 	}

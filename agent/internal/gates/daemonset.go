@@ -72,14 +72,9 @@ func (d *daemonSet) follow(ctx context.Context) {
 		if !d.hasReadyPod() {
 			d.read(ctx)
 		}
-		timer := d.Clock.NewTimer(pauses.Step())
-		select {
-		case <-ctx.Done():
-		case <-timer.C():
-		case <-d.podsChanged:
+		if d.podsChanged.Wait(ctx, d.Clock, d.Clock.Now().Add(pauses.Step())) {
 			pauses = newPauses()
 		}
-		timer.Stop()
 	}
 }
 

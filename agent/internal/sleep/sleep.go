@@ -35,8 +35,8 @@ func (w Wakeup) Notify() {
 	}
 }
 
-// Wait returns after a Notify or when ctx ends, or at until unless that is zero.
-func (w Wakeup) Wait(ctx context.Context, clk clock.Clock, until time.Time) {
+// Wait returns after a Notify or when ctx ends, or at until unless that is zero. It reports whether it was notified.
+func (w Wakeup) Wait(ctx context.Context, clk clock.Clock, until time.Time) bool {
 	var due <-chan time.Time
 	if !until.IsZero() {
 		timer := clk.NewTimer(until.Sub(clk.Now()))
@@ -44,10 +44,12 @@ func (w Wakeup) Wait(ctx context.Context, clk clock.Clock, until time.Time) {
 		due = timer.C()
 	}
 	select {
-	case <-ctx.Done():
 	case <-w:
+		return true
+	case <-ctx.Done():
 	case <-due:
 	}
+	return false
 }
 
 // Backoff returns the pauses after a write that keeps failing.

@@ -10,10 +10,10 @@ package slots
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
 	"github.com/nodemark/nodemark/agent/internal/sleep"
@@ -31,8 +31,6 @@ const (
 	pollRate = 30
 	// largeCrowd is how many waiters are too many to race each other for a slot.
 	largeCrowd = 60
-	// releaseAttempts bounds the conflicts that a release sits through.
-	releaseAttempts = 8
 )
 
 // Acquire pursues a claim until ctx ends, and reports each new answer.
@@ -69,9 +67,9 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim st
 
 // Release takes an ended claim off its Lease, if it is there.
 func Release(ctx context.Context, client *kube.Client, clk clock.Clock, claim stage.SlotClaim) error {
-	for attempt := 1; ; attempt++ {
+	for retry := (wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Jitter: 2, Steps: 7}); ; {
 		err := release(ctx, client, claim, clk.Now())
-		if !lostRace(err) || attempt == releaseAttempts || !sleep.For(ctx, clk, jitter(10*time.Millisecond<<attempt)) {
+		if !lostRace(err) || retry.Steps == 0 || !sleep.For(ctx, clk, retry.Step()) {
 			return err
 		}
 	}
@@ -176,7 +174,8 @@ func pause(slot facts.Slot, crowd, failures int, took time.Duration) time.Durati
 	if slot.Granted {
 		return grantTime / 2
 	}
-	return jitter(max(time.Second<<min(failures, 3), time.Duration(crowd)*time.Second/pollRate, 3*took))
+	mean := max(time.Second<<min(failures, 3), time.Duration(crowd)*time.Second/pollRate, 3*took)
+	return wait.Jitter(mean/2, 2)
 }
 
 func store(ctx context.Context, client *kube.Client, lease *kube.Lease, l ledger) error {
@@ -187,5 +186,3 @@ func store(ctx context.Context, client *kube.Client, lease *kube.Lease, l ledger
 }
 
 func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-
-func jitter(d time.Duration) time.Duration { return d/2 + rand.N(d) }
