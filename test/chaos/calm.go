@@ -115,13 +115,17 @@ func (m *member) awaitSilence(ctx context.Context) error {
 		if source := unknown.FindString(metrics); err != nil || source != "" {
 			return errors.Join(err, fmt.Errorf("a source does not answer: %s", source))
 		}
-		before := m.proxy.writes.Load()
-		time.Sleep(quietTime)
-		if n := m.proxy.writes.Load() - before; n > 0 {
-			return fmt.Errorf("the idle agent sent %d writes in %s", n, quietTime)
-		}
-		return m.atRest(ctx)
+		return m.staysSilent(ctx)
 	})
+}
+
+func (m *member) staysSilent(ctx context.Context) error {
+	before := m.proxy.writes.Load()
+	time.Sleep(quietTime)
+	if n := m.proxy.writes.Load() - before; n > 0 {
+		return fmt.Errorf("the idle agent sent %d writes in %s", n, quietTime)
+	}
+	return m.atRest(ctx)
 }
 
 func (m *member) restartInSilence(ctx context.Context) error {

@@ -29,9 +29,11 @@ func TestMain(m *testing.M) {
 	})
 }
 
+func newRunName() string { return fmt.Sprint("run", shared.serial.Add(1)) }
+
 func mustExecute(t *testing.T, o options) result {
 	t.Helper()
-	o.name, o.progress = fmt.Sprint("run", shared.serial.Add(1)), io.Discard
+	o.name, o.progress = newRunName(), io.Discard
 	res, err := execute(t.Context(), shared.cluster, o)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, res)
@@ -99,16 +101,20 @@ func TestASoakFailsOnGrowthAndNotOnASpike(t *testing.T) {
 		"a busy end": {func(at float64) float64 { return 40 + min(20, 2000*max(0, at-0.92)) }, 0},
 	} {
 		r := &run{members: []*member{{}}, checker: checker.New(map[string]checker.Machine{"": {}}), abort: func(err error) { t.Error(err) }}
-		var samples []sample
-		for i := range 100 {
-			at := float64(i) / 100
-			samples = append(samples, sample{"", "go_goroutines", at, c.goroutines(at)},
-				sample{"", "go_gc_heap_live_bytes", at, 2 << 20},
-				sample{"", "process_open_fds", at, 12}, sample{"", "process_resident_memory_bytes", at, 20 << 20})
-		}
-		r.judgeGrowth(samples)
+		r.judgeGrowth(soakSamples("", c.goroutines))
 		if got := r.checker.Violations(); len(got) != c.want {
 			t.Errorf("%s gave %v", name, got)
 		}
 	}
+}
+
+// soakSamples returns the readings of a soak in which only the goroutines vary.
+func soakSamples(node string, goroutines func(at float64) float64) (samples []sample) {
+	for i := range 100 {
+		at := float64(i) / 100
+		samples = append(samples, sample{node, "go_goroutines", at, goroutines(at)},
+			sample{node, "go_gc_heap_live_bytes", at, 2 << 20},
+			sample{node, "process_open_fds", at, 12}, sample{node, "process_resident_memory_bytes", at, 20 << 20})
+	}
+	return samples
 }

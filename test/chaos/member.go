@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -157,7 +158,8 @@ func (m *member) kill() {
 	m.agent.Kill()
 	m.lastLog, m.agent = m.agent.Log(), nil
 	m.run.delivered.add(clockJump, strings.Count(m.lastLog, "the clock jumped"))
-	if strings.Contains(m.lastLog, "panic: ") || strings.Contains(m.lastLog, "fatal error: ") {
+	// Of a crash in C, or a fatal signal, the runtime says only which signal it was.
+	if regexp.MustCompile(`panic: |fatal error: |(?m)^SIG[A-Z]+: `).MatchString(m.lastLog) {
 		m.run.checker.Report(checker.NoCrash, m.Name, "crashed:\n%s", m.lastLog[max(0, len(m.lastLog)-4000):])
 	}
 }

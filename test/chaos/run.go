@@ -49,7 +49,7 @@ type run struct {
 	// writing is held shared by each write to the API server, and alone for a restart of it.
 	writing   sync.RWMutex
 	stopWatch func()
-	// abort ends the run for a fault of the harness, which is no verdict on the agent.
+	// abort ends the run for an error of the harness, which is no verdict on the agent.
 	abort context.CancelCauseFunc
 }
 
@@ -63,7 +63,7 @@ func execute(ctx context.Context, c *cluster.Cluster, o options) (res result, er
 	}
 	defer os.RemoveAll(r.dir)
 	defer r.tearDown()
-	if err := r.setUp(ctx); err != nil {
+	if err := r.setUp(ctx, roles()); err != nil {
 		return res, err
 	}
 
@@ -90,7 +90,7 @@ func execute(ctx context.Context, c *cluster.Cluster, o options) (res result, er
 	return res, err
 }
 
-func (r *run) setUp(ctx context.Context) (err error) {
+func (r *run) setUp(ctx context.Context, roles []role) (err error) {
 	if r.binary, err = buildAgent(ctx, r.dir, r.mutant); err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	machines := map[string]checker.Machine{}
-	for i, role := range roles() {
+	for i, role := range roles {
 		m := r.newMember(i, role)
 		r.members, machines[m.Name] = append(r.members, m), m.truth()
 	}

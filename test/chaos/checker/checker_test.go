@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -101,14 +103,16 @@ func (s story) wait(names ...string) {
 	}
 }
 
-func TestEachRuleCanBeBroken(t *testing.T) {
+type storyCase struct {
+	name    string
+	machine Machine
+	want    Rule // empty if the story is an honest one
+	tell    func(story)
+}
+
+func stories() []storyCase {
 	pooled := Machine{Fixed: map[string]string{Label(pool): "ours"}}
-	for _, c := range []struct {
-		name    string
-		machine Machine
-		want    Rule // empty if the story is an honest one
-		tell    func(story)
-	}{
+	return []storyCase{
 		{"a maintenance", Machine{MaxNodes: 1, MinServing: 2}, "", func(s story) { s.enter(RequestKey, "true", "a"); s.leave("a") }},
 		{"force passes the limits", Machine{MaxNodes: 1, MinServing: 2}, "", func(s story) { s.enter(RequestKey, "force", "a", "b", "c") }},
 		{"too many out", Machine{MaxNodes: 1}, Limits, func(s story) { s.enter(RequestKey, "true", "a", "b") }},
@@ -170,7 +174,11 @@ func TestEachRuleCanBeBroken(t *testing.T) {
 		}},
 		{"another Node written", Machine{}, OwnNodeOnly, func(s story) { s.Hear("a", httptest.NewRequest(http.MethodPatch, "/api/v1/nodes/b", nil), nil) }},
 		{"all Nodes watched", Machine{}, OwnNodeOnly, func(s story) { s.Hear("a", httptest.NewRequest(http.MethodGet, "/api/v1/nodes?watch=true", nil), nil) }},
-	} {
+	}
+}
+
+func TestEachStoryBreaksItsRuleAndNoOther(t *testing.T) {
+	for _, c := range stories() {
 		t.Run(c.name, func(t *testing.T) {
 			s := newStory(c.machine)
 			c.tell(s)
@@ -183,6 +191,37 @@ func TestEachRuleCanBeBroken(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEveryRuleHasATestThatBreaksIt(t *testing.T) {
+	runTests, err := os.ReadFile("../rules_test.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules := declaredRules(t)
+	if rules["OwnNodeOnly"] != OwnNodeOnly {
+		t.Fatalf("the rules were read as %v", rules)
+	}
+	for name, rule := range rules {
+		inStory := slices.ContainsFunc(stories(), func(c storyCase) bool { return c.want == rule })
+		if !inStory && !strings.Contains(string(runTests), `", checker.`+name+", ") {
+			t.Errorf("no test breaks the rule %s: add a story here, or a row to the table in ../rules_test.go", rule)
+		}
+	}
+}
+
+// declaredRules reads the constants from the source, since a list of them could leave one out.
+func declaredRules(t *testing.T) map[string]Rule {
+	t.Helper()
+	docs, err := exec.Command("go", "doc", "-all", "-u", ".").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules := map[string]Rule{}
+	for _, match := range regexp.MustCompile(`(\w+) +(?:Rule += |= Rule\()"(.+?)"`).FindAllStringSubmatch(string(docs), -1) {
+		rules[match[1]] = Rule(match[2])
+	}
+	return rules
 }
 
 func TestANodeIsNotAtRestWhileDriftOrMaintenanceIsLeft(t *testing.T) {

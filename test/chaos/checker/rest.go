@@ -15,10 +15,10 @@ func (c *Checker) AtRest(name string) error {
 	if v == nil {
 		return errors.New("there is no such Node")
 	}
-	var faults []error
+	var problems []error
 	want := func(ok bool, format string, args ...any) {
 		if !ok {
-			faults = append(faults, fmt.Errorf(format, args...))
+			problems = append(problems, fmt.Errorf(format, args...))
 		}
 	}
 	for key, truth := range n.Detected {
@@ -37,5 +37,5 @@ func (c *Checker) AtRest(name string) error {
 		want(v.recorded(mark), "the record lists the %s with a value that the Node lacks", mark)
 	}
 	want(v.conditions["NodemarkReady"] == "True Ready" && v.conditions["NodemarkMaintenance"] == "False InService", "the conditions are %v", v.conditions)
-	return errors.Join(faults...)
+	return errors.Join(problems...)
 }
