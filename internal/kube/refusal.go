@@ -24,12 +24,12 @@ type Refusal struct {
 	Message string
 }
 
-// IsRefusal reports whether err is the API server's no to what a request held.
+// IsRefusal reports whether the API server rejected the request itself, so that a retry would not help.
 func IsRefusal(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
 }
 
-// LearnFrom makes the most of a patch of node that failed. If a new plan can do better at
+// LearnFrom finds out why a patch of node failed. If a new plan can do better at
 // once, it returns the Node to make that plan from, and the changes that it must leave out.
 func (w *NodeWatch) LearnFrom(ctx context.Context, node *corev1.Node, changes []marks.Change, failure error) (*corev1.Node, []Refusal, error) {
 	if IsRefusal(failure) {
@@ -64,7 +64,7 @@ func (c *Client) Blame(ctx context.Context, node *corev1.Node, changes []marks.C
 			return named, nil
 		}
 	}
-	// Other policies and webhooks say what they like, so ask with dry runs.
+	// The messages of other policies and webhooks have no known form, so search with dry runs.
 	if err := c.tryChanges(ctx, node, nil); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func watchPods(ctx context.Context, o Options, namespace string, sets []*daemonS
 	o.Client.WatchDaemonPods(ctx, namespace, o.Node, func(pods []kube.DaemonPod, err error) {
 		all := facts.Of(pods)
 		if err != nil {
-			all = facts.Fail[[]kube.DaemonPod](outOfReach(err, "list and watch pods in the namespace "+namespace))
+			all = facts.Fail[[]kube.DaemonPod](requestError(err, "list and watch pods in the namespace "+namespace))
 		}
 		for _, d := range sets {
 			d.setPods(facts.Map(all, d.named))
@@ -92,7 +92,7 @@ func (d *daemonSet) read(ctx context.Context) {
 	case apierrors.IsNotFound(err):
 		d.object = facts.None[kube.DaemonSet]()
 	default:
-		d.object = facts.Fail[kube.DaemonSet](outOfReach(err, "get daemonsets in the namespace "+d.target.Namespace))
+		d.object = facts.Fail[kube.DaemonSet](requestError(err, "get daemonsets in the namespace "+d.target.Namespace))
 	}
 	d.post(d.result())
 }
@@ -122,8 +122,8 @@ func (d *daemonSet) result() result {
 	})
 }
 
-// outOfReach words a failed request the same way each time.
-func outOfReach(err error, request string) error {
+// requestError words a failed request the same way each time, since each new text would be a write to the Node.
+func requestError(err error, request string) error {
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("the agent may not %s; grant that to its service account", request)
 	}

@@ -29,7 +29,7 @@ type result = facts.Fact[facts.Probe]
 
 // Watch tests the gates until ctx ends. Whenever a result changes it reports all that it has, by the gate's name.
 func Watch(ctx context.Context, o Options, gates []gate.Gate, report func(map[string]facts.Fact[facts.Probe])) {
-	b := &board{results: map[string]result{}, report: report}
+	b := &resultSet{results: map[string]result{}, report: report}
 	namespaces := map[string][]*daemonSet{}
 	var running sync.WaitGroup
 	for _, g := range gates {
@@ -55,15 +55,15 @@ func Watch(ctx context.Context, o Options, gates []gate.Gate, report func(map[st
 	running.Wait()
 }
 
-// board holds the latest results, and passes on only what is new.
-type board struct {
+// resultSet holds the latest results, and passes on only what is new.
+type resultSet struct {
 	report func(map[string]result)
 
 	mu      sync.Mutex
 	results map[string]result
 }
 
-func (b *board) post(name string, r result) {
+func (b *resultSet) post(name string, r result) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !reflect.DeepEqual(b.results[name], r) {

@@ -125,7 +125,7 @@ func TestAnOpeningIsSeenWithinASecondThoughEarlierAttemptsHang(t *testing.T) {
 			open atomic.Bool
 			seen = make(chan result, 100)
 		)
-		b := &board{results: map[string]result{}, report: func(all map[string]result) { seen <- all["g"] }}
+		b := &resultSet{results: map[string]result{}, report: func(all map[string]result) { seen <- all["g"] }}
 		go poll(t.Context(), clock.RealClock{}, func(ctx context.Context) result {
 			if open.Load() {
 				return opened()

@@ -45,7 +45,7 @@ type Mirror struct {
 	// These are Run's alone.
 	history       history.Book
 	obstacles     []string // those that were logged and still hold
-	troubleLogged time.Time
+	failureLogged time.Time
 }
 
 // New returns a mirror that has yet to be run.
@@ -83,18 +83,18 @@ func (m *Mirror) Run(ctx context.Context) {
 		target, err := m.watch.Node()
 		if original == nil || target == nil || err != nil {
 			// The watch has pauses of its own, and wakes the mirror when there is news.
-			m.trouble(ctx, err)
+			m.reportFailure(ctx, err)
 			m.woken.Wait(ctx, m.Clock, time.Time{})
 			continue
 		}
 		wakeAt, err := m.reconcile(ctx, original, target)
 		if err != nil {
-			// News from the first cluster is no reason to press the second.
-			m.trouble(ctx, err)
+			// Not woken.Wait: a change in the first cluster must not cut the backoff short.
+			m.reportFailure(ctx, err)
 			sleep.For(ctx, m.Clock, retry.Step())
 			continue
 		}
-		retry, m.troubleLogged = sleep.Backoff(), time.Time{}
+		retry, m.failureLogged = sleep.Backoff(), time.Time{}
 		m.woken.Wait(ctx, m.Clock, wakeAt)
 	}
 }
@@ -180,11 +180,11 @@ func (m *Mirror) report(c copyPlan, backoff stage.Backoff) {
 	}
 }
 
-// trouble shows that the copy cannot be kept up, and logs why once a minute.
-func (m *Mirror) trouble(ctx context.Context, err error) {
+// reportFailure shows that the copy cannot be kept up, and logs why once a minute.
+func (m *Mirror) reportFailure(ctx context.Context, err error) {
 	m.inSync.Set(0)
-	if now := m.Clock.Now(); err != nil && ctx.Err() == nil && now.Sub(m.troubleLogged) >= time.Minute {
+	if now := m.Clock.Now(); err != nil && ctx.Err() == nil && now.Sub(m.failureLogged) >= time.Minute {
 		m.Log.Warn("cannot keep the mirror Node up to date; retrying", "error", err)
-		m.troubleLogged = now
+		m.failureLogged = now
 	}
 }

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// maxSkew is how far ahead of this node's clock another's is believed.
+	// maxSkew is how far a time in the ledger may be ahead of this node's clock. A later one is set back.
 	maxSkew = time.Minute
-	// turnTime is how long a crowd waits for one of them who is reading the Nodes.
+	// turnTime is how long the others wait for the one that is reading the Nodes.
 	turnTime = 15 * time.Second
 )
 
@@ -21,7 +21,7 @@ type moment struct {
 	now time.Time
 	// ownGrantOver is set if no grant to this claim can take effect any more.
 	ownGrantOver bool
-	// lostGrantsOver is set if none from before the ledger's rebuild can.
+	// lostGrantsOver is set if no grant from before the ledger's rebuild can take effect any more.
 	lostGrantsOver bool
 }
 
@@ -43,7 +43,7 @@ func auditDue(l ledger, now time.Time) bool {
 	return now.Sub(l.Check.At).Abs() >= every
 }
 
-// shouldReadNodes reports whether reading the Nodes could lead to anything. While it
+// shouldReadNodes reports whether reading the Nodes could change the ledger. While it
 // cannot, a waiter costs one small request a try.
 func shouldReadNodes(l ledger, claim stage.SlotClaim, at moment) bool {
 	if l.names(claim.Node) {
@@ -78,7 +78,7 @@ func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, g
 		l.Holders = append(l.Holders, holder{Node: claim.Node, UID: claim.UID, Claim: claim.Claim})
 	}
 	if f.audited && !slices.ContainsFunc(f.pending, func(node string) bool { return !l.names(node) }) {
-		l.Rebuild = "" // nobody is left who could hold a lost grant
+		l.Rebuild = "" // the ledger lists every waiter, so no grant can be missing from it
 	}
 	return l, true
 }
@@ -136,7 +136,7 @@ func (l *ledger) reclaim(f fleet, claim stage.SlotClaim, now time.Time) {
 // refuse notes that the claim's limits leave no room.
 func (l *ledger) refuse(f fleet, claim stage.SlotClaim, at moment) {
 	if l.lists(claim) {
-		// Holders that cannot use their slots could keep each other waiting for good.
+		// Give the slot up, or holders that cannot use theirs could block each other for ever.
 		if at.ownGrantOver && !f.nodes[claim.Node].out {
 			l.Holders, l.Check.Full = slices.DeleteFunc(l.Holders, func(h holder) bool { return h.is(claim) }), nil
 		}

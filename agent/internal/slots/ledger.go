@@ -19,7 +19,7 @@ import (
 
 const (
 	ledgerKey = marks.Prefix + "slots"
-	// sumKey shows up an edit that leaves the ledger readable, and a copy from another Lease.
+	// sumKey reveals an edit that leaves the ledger readable, and a copy from another Lease.
 	sumKey = marks.Prefix + "slots-sum"
 	// ledgerVersion is the format that this release writes. It only ever gains fields, so any later one is read too.
 	ledgerVersion = 1
@@ -58,14 +58,14 @@ type freed struct {
 	unknown openjson.Unknown
 }
 
-// check is what a waiter last saw of the Nodes. It spares the others a look,
-// and is never the ground for a grant. Each audit replaces it.
+// check is what a waiter last saw of the Nodes. It only saves the others from
+// reading them: no grant depends on it. Each audit replaces it.
 type check struct {
 	At      time.Time `json:"at"`
 	Waiters int       `json:"waiters"`
 	// Full are the limits that left no room.
 	Full []limits `json:"full,omitempty"`
-	// Looking is since when one of a large crowd has been reading the Nodes. Any other write ends its turn.
+	// Looking is when a waiter began its turn at reading the Nodes. Any other write ends the turn.
 	Looking time.Time `json:"looking,omitzero"`
 }
 
@@ -73,7 +73,7 @@ type check struct {
 type limits struct {
 	MaxNodes   int `json:"maxNodes,omitempty"`
 	MinServing int `json:"minServing,omitempty"`
-	// NotServing is set for a node that is not among the serving. It finds one more of them left than the others do.
+	// NotServing is set if the refused node did not serve. Such a node may pass a MinServing that stops one that serves.
 	NotServing bool `json:"notServing,omitempty"`
 }
 

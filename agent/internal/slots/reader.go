@@ -15,7 +15,7 @@ import (
 	"github.com/nodemark/nodemark/internal/state"
 )
 
-// nodeReader reads as few Nodes as a decision needs, and never the whole fleet for its own sake.
+// nodeReader reads as few Nodes as a decision needs.
 type nodeReader struct {
 	client *kube.Client
 	ledger ledger
@@ -30,7 +30,7 @@ func newNodeReader(client *kube.Client, l ledger, claim stage.SlotClaim, now tim
 	return r
 }
 
-// read reads all that a grant rests on, and none of it from a cache, which may be older than the ledger.
+// read takes nothing that a grant depends on from a cache, which may be older than the ledger.
 // It goes in the order of the states, so that a Node that moves on meanwhile is seen twice rather than never.
 func (r *nodeReader) read(ctx context.Context) (fleet, error) {
 	if r.ledger.Rebuild != "" {

@@ -25,18 +25,18 @@ import (
 const (
 	// grantTime is how long the plan may act on a grant.
 	grantTime = 2 * time.Second
-	// grantEffectTime is how long a grant can have an effect: the plan's patch may be on its way when it lapses.
+	// grantEffectTime is how long a grant can still take a node out: the patch may be in flight when the grant lapses.
 	grantEffectTime = grantTime + 3*time.Second
 	// pollRate is how often in a second all waiters of a group together read its Lease, at most.
 	pollRate = 30
-	// largeCrowd is how many waiters are too many to race each other for a slot.
-	largeCrowd = 60
+	// maxRacing is the most waiters that may all read the Nodes at once. More take turns.
+	maxRacing = 60
 )
 
-// Acquire pursues a claim until ctx ends, and reports each new answer.
-// A grant is short, and is renewed for as long as the limits bear it out.
+// Acquire asks for a slot until ctx ends, and reports each new answer.
+// A grant is short, and is renewed for as long as the limits allow it.
 func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim stage.SlotClaim, report func(facts.Fact[facts.Slot])) {
-	// An earlier pursuit of the claim may have been granted a moment ago.
+	// An earlier call for the same claim may have got a grant a moment ago.
 	w := waiter{client: client, clock: clk, claim: claim, grantedAt: clk.Now()}
 	var last facts.Fact[facts.Slot]
 	for failures := 0; ; {
@@ -47,19 +47,19 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim st
 			return
 		case err == nil || lostRace(err):
 			failures = 0
-			// A lost race will do for a first answer, but replaces no other.
+			// A lost race says nothing new, so it is reported only as the first answer.
 			if facts.Of(slot) != last && (err == nil || last.Unknown()) {
 				last = facts.Of(slot)
 				report(last)
 			}
 		default:
-			// One hiccup is not worth a write to every waiting Node, nor is each new wording of an outage.
+			// Each report is a write to the Node, so an outage is reported once, and a single failure never.
 			if failures++; failures == 2 {
 				last = facts.Fail[facts.Slot](err)
 				report(last)
 			}
 		}
-		if !sleep.For(ctx, clk, pause(slot, w.crowd, failures, clk.Since(began))) {
+		if !sleep.For(ctx, clk, pause(slot, w.waiters, failures, clk.Since(began))) {
 			return
 		}
 	}
@@ -91,24 +91,24 @@ func release(ctx context.Context, client *kube.Client, claim stage.SlotClaim, no
 	return store(ctx, client, lease, l)
 }
 
-// waiter is one node's pursuit of a slot.
+// waiter is one node that waits for a slot.
 type waiter struct {
 	client *kube.Client
 	clock  clock.Clock
 	claim  stage.SlotClaim
 
-	crowd     int // how many wait, as last heard
+	waiters   int // in the group, as last read
 	grantedAt time.Time
 	// rebuild is the last ledger.Rebuild seen. It is timed on this node's clock, so skew cannot shorten it.
 	rebuild     string
 	rebuildSeen time.Time
 }
 
-// try reads the Lease and, if that leaves any hope, the Nodes, and writes back what it found.
+// try reads the Lease and, if there may be room, the Nodes, and writes back what it found.
 func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 	lease, err := w.client.GetLease(ctx, leaseName(w.claim))
 	if apierrors.IsNotFound(err) {
-		// It starts empty: to create is no compare-and-swap, since a Lease can come and go unseen.
+		// A grant never creates the Lease: another could have been made and deleted since the read.
 		lease, err = w.client.CreateLease(ctx, leaseName(w.claim))
 	}
 	if err != nil {
@@ -120,12 +120,12 @@ func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 		return facts.Slot{}, nil
 	}
 
-	nodes, err := w.look(ctx, lease, l, at.now)
+	nodes, err := w.readNodes(ctx, lease, l, at.now)
 	if err != nil {
 		return facts.Slot{}, err
 	}
 	l, granted := decide(l, nodes, w.claim, at)
-	w.crowd = l.Check.Waiters
+	w.waiters = l.Check.Waiters
 	sent := w.clock.Now() // the Lease is known to list the node at some time after this
 	if err := store(ctx, w.client, lease, l); err != nil || !granted {
 		return facts.Slot{}, err
@@ -134,18 +134,18 @@ func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 	return facts.Slot{Granted: true, Until: sent.Add(grantTime)}, nil
 }
 
-// look reads the Nodes. A large crowd takes turns at that: only one of them
-// could store what it found, and such lists are dear to an older API server.
-func (w *waiter) look(ctx context.Context, lease *kube.Lease, l ledger, now time.Time) (fleet, error) {
+// readNodes first takes a turn on the Lease, if many wait. Only one of them could store what it
+// found, and without turns their lists slow the API server until none ends in time.
+func (w *waiter) readNodes(ctx context.Context, lease *kube.Lease, l ledger, now time.Time) (fleet, error) {
 	s := newNodeReader(w.client, l, w.claim, now)
 	if s.audited {
 		if err := s.findPending(ctx, kube.Cached); err != nil {
 			return fleet{}, err
 		}
-		w.crowd = len(s.pending)
+		w.waiters = len(s.pending)
 	}
-	if w.crowd > largeCrowd {
-		l.Check.Waiters, l.Check.Looking = w.crowd, now.UTC()
+	if w.waiters > maxRacing {
+		l.Check.Waiters, l.Check.Looking = w.waiters, now.UTC()
 		if err := store(ctx, w.client, lease, l); err != nil {
 			return fleet{}, err
 		}
@@ -159,7 +159,7 @@ func (w *waiter) observe(l ledger) moment {
 	if l.Rebuild != w.rebuild {
 		w.rebuild, w.rebuildSeen = l.Rebuild, now
 	}
-	w.crowd = l.Check.Waiters
+	w.waiters = l.Check.Waiters
 	return moment{
 		now:            now,
 		ownGrantOver:   now.Sub(w.grantedAt) >= grantEffectTime,
@@ -167,14 +167,14 @@ func (w *waiter) observe(l ledger) moment {
 	}
 }
 
-// pause returns the time until the next try. It grows with the crowd, so that the
-// load on the API server does not. A server that is slow or failing may not have
-// let anyone count the crowd, so that makes it grow too.
-func pause(slot facts.Slot, crowd, failures int, took time.Duration) time.Duration {
+// pause returns the time until the next try. It grows with the number of waiters, so that
+// the load on the API server does not. It also grows while the server is slow or failing,
+// since that number may then be out of date.
+func pause(slot facts.Slot, waiters, failures int, took time.Duration) time.Duration {
 	if slot.Granted {
 		return grantTime / 2
 	}
-	mean := max(time.Second<<min(failures, 3), time.Duration(crowd)*time.Second/pollRate, 3*took)
+	mean := max(time.Second<<min(failures, 3), time.Duration(waiters)*time.Second/pollRate, 3*took)
 	return wait.Jitter(mean/2, 2)
 }
 
