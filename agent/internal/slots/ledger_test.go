@@ -61,6 +61,17 @@ func TestALaterReleasesFieldsAreKept(t *testing.T) {
 	}
 }
 
+func TestTheFirstReleasesPacingIsNoDamageAndHoldsNobodyBack(t *testing.T) {
+	const text = `{"check":{"at":"2026-03-02T12:00:00Z","waiters":2,"paced":"2026-03-02T12:00:02.5Z"},` +
+		`"holders":[{"claim":"claim","node":"b","uid":"uid"}],"version":1}`
+	lease, claim, at := firstLease(t), claimOf(state.Limits{MaxNodes: 2}), moment{now: noon()}
+	lease.Annotations = map[string]string{ledgerKey: text, sumKey: checksum(lease.UID, text)}
+	l := openLedger(lease)
+	if got := outcome(decide(l, audit(node("b", "pending")), claim, at)); got != "yes b me" || !shouldReadNodes(l, claim, at) {
+		t.Errorf("the decision on %+v is %q", l, got)
+	}
+}
+
 func TestAnyDamageStartsARebuild(t *testing.T) {
 	for name, damage := range map[string]func(*kube.Lease){
 		"no annotations":      func(l *kube.Lease) { l.Annotations = nil },
