@@ -146,6 +146,9 @@ gpu: {taint: "nvidia.com/gpu=present:NoSchedule"}`)
 labels: {example.com/version: "1.20"}
 gpu: {taint: "nvidia.com/gpu=present:PreferNoSchedule"}`
 	s.install(t, upgraded)
+	installed, err := helm(t, s.Kubeconfig, "", "get", "manifest", release)
+	must(t, err)
+	must(t, check(t, installed, nil, "check", "--manifest", "-"))
 	helmTest := k.command(t, render(t, upgraded).testPod(t), s.agent(t))
 	if out, _ := helmTest.CombinedOutput(); helmTest.ProcessState.ExitCode() != 3 {
 		t.Errorf("helm test did not notice that no agent has applied the upgrade:\n%s", out)
