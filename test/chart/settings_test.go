@@ -189,6 +189,13 @@ func TestTheChartKnowsTheAgentsWords(t *testing.T) {
 	equal(t, "the policy's labels", settable(t, render(t, "")), want)
 }
 
+func TestADrainThatALaterSignalOverridesNeedsNoRight(t *testing.T) {
+	t.Parallel()
+	for _, signals := range []string{"preemption:drain,default", "default:drain,-default"} {
+		equal(t, "the signals", settings(t, render(t, "maintenance: {signals: '"+signals+"'}"))["NODEMARK_MAINTENANCE_SIGNALS"], signals)
+	}
+}
+
 func TestTheAutoscalerMovesTheMaintenanceTaintUnlessItIsGiven(t *testing.T) {
 	t.Parallel()
 	moved, _, err := config.Load([]string{"NODEMARK_COMPAT=autoscaler"}, nil)

@@ -37,9 +37,9 @@ A label's key may end in *, and a taint's in /*.
 {{- end }}
 
 {{- /* What the agent writes under a name of its own can always be removed, so switching it off needs no retired key. */}}
-{{- range include "nodemark.maintenanceKeys" . | fromYaml }}{{ $_ := set $removableTaints . "off" }}{{ end }}
+{{- range $s.keys.maintenanceTaints }}{{ $_ := set $removableTaints . "off" }}{{ end }}
 {{- $sourceOn := dict "host" true "cloud" (include "nodemark.text" $v.cloud) "nvml" $v.nvml.enabled }}
-{{- range $source, $keys := include "nodemark.detectedLabels" . | fromYaml }}
+{{- range $source, $keys := $s.keys.detectedLabels }}
   {{- range $keys }}
     {{- $_ := set $removableLabels . "off" }}
     {{- if and (get $sourceOn $source) (not (include "nodemark.matches" (list $s.skipLabels .))) }}{{ $_ := set $labels . $any }}{{ end }}

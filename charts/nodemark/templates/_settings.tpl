@@ -3,7 +3,7 @@ What the environment, the mounts, the roles and the admission policy need of the
 so they agree. It is kept in the context, since it walks every rule.
 */}}
 {{- define "nodemark.settings" -}}
-{{- if not (hasKey . "nodemarkSettings") }}{{ $_ := set . "nodemarkSettings" (include "nodemark.readValues" .Values) }}{{ end }}
+{{- if not (hasKey . "nodemarkSettings") }}{{ $_ := set . "nodemarkSettings" (include "nodemark.readValues" .) }}{{ end }}
 {{- .nodemarkSettings }}
 {{- end }}
 
@@ -26,8 +26,9 @@ so they agree. It is kept in the context, since it walks every rule.
 {{- end }}
 
 {{- define "nodemark.readValues" -}}
-{{- $v := . }}
+{{- $v := .Values }}
 {{- $s := dict
+  "keys" (.Files.Get "files/keys.yaml" | fromYaml)
   "fixed" (include "nodemark.marks" (list "" $v) | fromJson)
   "compat" (include "nodemark.items" $v.compat | lower | fromJsonArray)
   "gates" (include "nodemark.items" $v.readiness.gates | fromJsonArray | uniq)
@@ -40,8 +41,7 @@ so they agree. It is kept in the context, since it walks every rule.
 
 {{- $maintenanceTaint := include "nodemark.text" $v.maintenance.taint }}
 {{- if eq $maintenanceTaint "auto" }}
-  {{- $keys := include "nodemark.maintenanceKeys" . | fromYaml }}
-  {{- $maintenanceTaint = print (ternary $keys.autoscaler $keys.plain (has "autoscaler" $s.compat)) ":NoSchedule" }}
+  {{- $maintenanceTaint = print (get $s.keys.maintenanceTaints (ternary "autoscaler" "off" (has "autoscaler" $s.compat))) ":NoSchedule" }}
 {{- end }}
 {{- range $name, $value := dict "gpu.taint" $v.gpu.taint "gpu.faultTaint" $v.gpu.faultTaint "maintenance.taint" $maintenanceTaint }}
   {{- with include "nodemark.text" $value }}{{ $taints = append $taints (include "nodemark.taint" (list $name .) | fromJson) }}{{ end }}

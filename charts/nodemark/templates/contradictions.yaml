@@ -24,8 +24,11 @@
 {{- $actions := dict }}
 {{- range include "nodemark.items" $v.maintenance.signals | lower | fromJsonArray }}
   {{- $item := splitn ":" 2 . }}
-  {{- $_ := set $actions (trim $item._0) ($item._1 | default "" | trim) }}
-  {{- if hasPrefix "-" . }}{{ $_ := unset $actions (trimPrefix "-" .) }}{{ end }}
+  {{- $name := trimPrefix "-" $item._0 | trim }}
+  {{- range ternary $s.keys.defaultSignals (list $name) (eq $name "default") }}
+    {{- $_ := set $actions . ($item._1 | default "" | trim) }}
+    {{- if hasPrefix "-" $item._0 }}{{ $_ := unset $actions . }}{{ end }}
+  {{- end }}
 {{- end }}
 {{- if and (or (eq $v.maintenance.action "drain") (has "drain" (values $actions))) (not $v.drain.enabled) }}
   {{- $errs = append $errs (printf "maintenance.%s has drain, which needs the right to evict pods; set drain.enabled=true" (ternary "action" "signals" (eq $v.maintenance.action "drain"))) }}

@@ -1,5 +1,5 @@
 // Command chartdocs generates the chart's values.schema.json and
-// docs/values.md from the comments in its values.yaml.
+// docs/values.md from the comments in its values.yaml, and files/keys.yaml from the agent.
 package main
 
 //go:generate go run .
@@ -46,7 +46,12 @@ func generate() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	keys, err := keysFile()
+	if err != nil {
+		return nil, err
+	}
 	return map[string][]byte{
+		filepath.Join(chart, "files", "keys.yaml"): keys,
 		filepath.Join(chart, "values.schema.json"): schema,
 		filepath.Join(root, "docs", "values.md"):   reference(values),
 	}, nil
