@@ -72,6 +72,8 @@ func TestBadTextIsExplained(t *testing.T) {
 		"tcp://localhost:http":      "invalid port",
 		"tcp://::1:80":              "the form is tcp://HOST:PORT",
 		"tcp://$(HOST_IP):80":       "cannot be a host",
+		"tcp://<host>:80":           "cannot be a host",
+		"http://*.example.com":      "cannot be a host",
 		"tcp://localhost:80/up":     "nothing may follow the port",
 		"http://:80/":               "has no host",
 		"http://me:secret@h/":       "user name or password",

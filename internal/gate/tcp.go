@@ -31,8 +31,8 @@ func parseTCP(text string) (Gate, error) {
 // parseURL accepts a URL that names a host, and a port if any, that can be dialled.
 func parseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
-	if fault, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fault.Err // without its copy of the text
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return nil, wrapped.Err // without its copy of the text
 	}
 	switch {
 	case err != nil:
@@ -41,7 +41,7 @@ func parseURL(text string) (*url.URL, error) {
 		return nil, errors.New("it has no host")
 	case u.User != nil:
 		return nil, errors.New("it has a user name or password, which would show in the Node's conditions")
-	case strings.ContainsAny(u.Hostname(), "$(),;"):
+	case strings.ContainsAny(u.Hostname(), `$(),;!"&'*+<=>~`):
 		return nil, fmt.Errorf("%q cannot be a host", u.Hostname())
 	case strings.Contains(u.Hostname(), ":") && !strings.HasPrefix(u.Host, "["):
 		return nil, errors.New("an IPv6 address needs square brackets")
