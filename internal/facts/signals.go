@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// ErrPaused is why NVML is not known while its pace is [Paused]. It is no fault.
+// ErrPaused is why NVML is not known while its pace is [Paused]. It is not reported as a failure.
 var ErrPaused = errors.New("probes are paused during maintenance and driver upgrades; the GPU labels stay as they are")
 
 // Notice is one sign that the machine is going to be serviced.

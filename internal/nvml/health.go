@@ -13,8 +13,7 @@ import (
 	"github.com/nodemark/nodemark/internal/facts"
 )
 
-// The text of a fault lands on the Node. It holds no counter, which would cause
-// a write each time it grows, and no semicolon, which the plan puts between GPUs.
+// The text of a fault lands on the Node. It holds no counter, which would cause a write each time it grows.
 
 // outageFault returns the fault of a GPU whose call ended with err, if that says it is out of action.
 func outageFault(err error) string {
