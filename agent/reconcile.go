@@ -34,6 +34,10 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 		}
 
 		patched, err := a.patch(ctx, node, p)
+		if p.OnlyBlockers && kube.IsRefusal(err) {
+			a.Log.Warn("could not record what the node waits for; its conditions say it", "error", err)
+			patched, err = node, nil
+		}
 		if err == nil {
 			a.workers.direct(ctx, patched, p.Wants)
 			if patched, err = a.setConditions(ctx, patched, p); err == nil {

@@ -49,7 +49,7 @@ func Make(cfg config.Config, node *corev1.Node, o Options, now time.Time) (Plan,
 	p := Plan{Changes: merged.Changes, Events: report.Rebuilt(n)}
 
 	remembered := n.Record.Stages
-	remembered.ClosedSince = nil // nobody watches the gates any more
+	remembered.ClosedSince, remembered.Maintenance.Blockers = nil, nil // nobody watches these any more
 	if stays {
 		remembered.Maintenance.Unattended, p.Release = true, releaseCommand(node.Name, merged.Vetoed)
 	} else {

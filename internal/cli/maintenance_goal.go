@@ -33,7 +33,7 @@ func carriedOut(asked state.Request) goal {
 		}
 		switch {
 		case n.Request().Digest() != asked.Digest():
-			return progress{}, errors.New("someone else has changed or withdrawn the request")
+			return progress{}, errors.New("someone else has changed or withdrawn the request, or made it again")
 		case asked.Lapsed(now):
 			return progress{}, fmt.Errorf("the request lapsed at %s; give a longer --for", asked.End().Format(time.RFC3339))
 		case !slices.Contains(m.Answered, asked.ID):

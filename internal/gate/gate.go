@@ -107,8 +107,8 @@ type Input struct {
 type Outlook struct {
 	// Node has the labels and taints that nodemark is about to write, without the transient ones.
 	Node *corev1.Node
-	// Undecided holds the keys of labels that may yet come, because their source has not answered.
-	Undecided marks.Patterns
+	// Unknown holds the keys of labels that may yet come, because their source has not answered.
+	Unknown marks.Patterns
 	// Transient holds the keys of the taints that nodemark will take off again.
 	Transient marks.Patterns
 }

@@ -24,7 +24,7 @@ func (p placement) targets(node *corev1.Node, undecided, transient marks.Pattern
 
 // ruledOut passes unless a label that is still to come could make the DaemonSet want the node after all.
 func (p placement) ruledOut(o Outlook) Verdict {
-	if p.targets(o.Node, o.Undecided, o.Transient) {
+	if p.targets(o.Node, o.Unknown, o.Transient) {
 		return Verdict{Why: "the DaemonSet selects on a label that could not be detected yet", Kind: Unanswered}
 	}
 	// These are taken off by whoever gives a new Node the labels of its cloud or its pool.

@@ -39,7 +39,7 @@ func (c *Client) FollowNodes(ctx context.Context, selector string, names []strin
 			onChange: func(node *corev1.Node, deleted bool) {
 				send(NodeNews{Nodes: []*corev1.Node{slim(node)}, Gone: deleted}, nil)
 			},
-			onError: func(err error) { send(NodeNews{}, fmt.Errorf("watch Nodes: %w", err)) },
+			onError: func(err error) { send(NodeNews{}, fmt.Errorf("follow Nodes: %w", err)) },
 		}
 		if len(names) == 1 {
 			nodes.fieldSelector = byName(names[0])

@@ -28,6 +28,10 @@ type Plan struct {
 	Changes []marks.Change
 	// Rebuilt is set if the record was lost or damaged, and Node has a new one.
 	Rebuilt bool
+	// Blockers is set if the record's blockers change. It spells them, for the history.
+	Blockers *string
+	// OnlyBlockers is set if nothing else does. That only informs, so no work has to wait for it.
+	OnlyBlockers bool
 	// Conditions are those that have to be written, once the changes have landed.
 	Conditions []corev1.NodeCondition
 	// Events tell of the changes, once they have landed.
@@ -71,6 +75,7 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, marks.Owned, state.EmptyRecord)
 	}
 	p.Node, p.Changes, p.Rebuilt = next.Node, merged.Changes, n.Rebuilt
+	p.setBlockers(n, next, backoff)
 	p.Problems = append(p.Problems, report.Unwritten(merged, backoff.Refusal)...)
 	p.Events = s.events(n, next, merged.Changes, now)
 	for _, c := range s.conditions(next, now) {

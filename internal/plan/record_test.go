@@ -106,6 +106,7 @@ func TestARecordThatOwnsNothingIsNotTakenForLost(t *testing.T) {
 func TestNoStageDropsWhatItRemembersWhileNothingIsKnown(t *testing.T) {
 	const record = `{"blockers":[{"kind":"gate","object":"cloud"}],"closed":{"nodemark.io/not-ready":"2027-03-04T08:00:00Z"},` +
 		`"findings":[{"check":"gpu","reason":"unhealthy"},{"check":"later","reason":"down"}],"gpus":["a"],` +
+		`"gpuFault":"GPU at an unknown address is unhealthy: ",` +
 		`"maintenance":{"action":"drain","blockers":[{"kind":"pods","pods":[{"hold":"overdue"}]}],"causes":["preemption"],"state":"draining"},` +
 		`"notices":{"cloud-maintenance:e":"b"},"nvmlAccepted":1,"nvmlCount":1,"version":1,"withheld":{"label x":"rules:r"}}`
 	w := newWorld(t, "RULES_FILE=rules.yaml", "READINESS_GATES=cloud", "MAINTENANCE_SIGNALS=preemption:drain", "MAINTENANCE_EXCLUDE_LB=false")
@@ -134,5 +135,41 @@ func TestFindingsAndBlockersKeepTheirStart(t *testing.T) {
 	if len(r.Findings) != 2 || len(r.Blockers) != 1 || !r.Blockers[0].Since.Equal(start) ||
 		!r.Findings[0].Since.Equal(start) || r.Findings[0].BootID != "boot-1" || !r.Findings[1].Since.Equal(w.now) {
 		t.Errorf("the record is %s", w.node.Annotations[marks.Owned])
+	}
+}
+
+func TestTwoAgentsThatWaitForDifferentThingsBackOff(t *testing.T) {
+	w := newWorld(t)
+	w.put(notReady(), new(""))
+	histories := map[string]map[string]facts.Streak{"A": {}, "B": {}}
+	patches := 0
+	for range 50 {
+		for _, kind := range []string{"A", "B"} {
+			w.configure("READINESS_GATES=condition:" + kind)
+			w.facts.Writes = histories[kind]
+			before := w.node.Annotations[marks.Owned]
+			for name, value := range w.step().OtherWrites() {
+				w.facts.Writes[name] = w.facts.Writes[name].Add(value, w.now)
+			}
+			if w.node.Annotations[marks.Owned] != before {
+				patches++
+			}
+		}
+	}
+	if patches < 2 || patches > 10 || w.plan().WakeAt.IsZero() {
+		t.Errorf("%d patches, and a wake at %v", patches, w.plan().WakeAt)
+	}
+}
+
+func TestCleanupForgetsWhatAMaintenanceWaitedFor(t *testing.T) {
+	w := newWorld(t)
+	w.annotate(marks.MaintenanceRequest, "true")
+	w.wantState(state.Settling)
+	cleaned, err := cleanup.Make(w.cfg, w.node, cleanup.Options{}, w.now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if m := state.Of(cleaned.Node).Record.Maintenance; m.Phase != state.Settling || len(m.Blockers) > 0 {
+		t.Errorf("cleanup leaves %+v", m)
 	}
 }

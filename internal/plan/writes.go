@@ -6,10 +6,34 @@ import (
 
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
-// recordName is the record's name in the history.
-const recordName = "annotation " + marks.Owned
+// The names of the record and of its blockers in the history.
+const (
+	recordName   = "annotation " + marks.Owned
+	blockersName = "blockers"
+)
+
+// setBlockers notes a change of the record's blockers, and holds back a patch of nothing else that keeps being undone.
+func (p *Plan) setBlockers(was, next state.Node, backoff stage.Backoff) {
+	spell := func(r state.Record) string {
+		return report.Blockers(r.Blockers) + "\n" + report.Blockers(r.Maintenance.Blockers)
+	}
+	text := spell(next.Record)
+	if text == spell(was.Record) {
+		return
+	}
+	rest, scratch := next.Record, &corev1.Node{}
+	rest.Blockers, rest.Maintenance.Blockers = was.Record.Blockers, was.Record.Maintenance.Blockers
+	only := len(p.Changes) == 0 && rest.WriteTo(scratch, marks.Owned) == nil && scratch.Annotations[marks.Owned] == was.Annotations[marks.Owned]
+	if until := backoff.History.FoughtUntil(blockersName, &text, backoff.Now); only && !until.IsZero() {
+		p.Node, p.WakeAt = was.Node, stage.Earlier(p.WakeAt, until)
+		return
+	}
+	p.Blockers, p.OnlyBlockers = &text, only
+}
 
 // setCondition plans a write only if the condition says something new: there is no heartbeat.
 func (p *Plan) setCondition(c corev1.NodeCondition, backoff stage.Backoff) {
@@ -38,6 +62,9 @@ func (p Plan) OtherWrites() map[string]*string {
 	writes := map[string]*string{}
 	if p.Rebuilt {
 		writes[recordName] = nil
+	}
+	if p.Blockers != nil {
+		writes[blockersName] = p.Blockers
 	}
 	for _, c := range p.Conditions {
 		name, value := conditionWrite(c)

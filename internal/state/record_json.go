@@ -26,7 +26,6 @@ type storedRecord struct {
 	Taints  map[string]marks.Entry `json:"taints,omitempty"` // by key:Effect
 	Cordon  *marks.Entry           `json:"cordon,omitempty"`
 	Stages
-	// GPUFault is only read, and becomes findings.
 	GPUFault string `json:"gpuFault,omitempty"`
 }
 
@@ -56,16 +55,17 @@ func ParseRecord(text string) (Record, error) {
 			return Record{}, fmt.Errorf("its entry for %q is not valid", id)
 		}
 	}
-	if stored.GPUFault != "" {
-		r.Findings = migrateGPUFault(stored.GPUFault)
-	}
+	r.reconcileGPUFault(stored.GPUFault)
 	return r, nil
 }
 
 // WriteTo puts the record in an annotation of node, with every key sorted.
 // With nothing to record, it removes the annotation.
 func (r Record) WriteTo(node *corev1.Node, annotation string) error {
-	stored := storedRecord{Version: max(r.version, recordVersion), Labels: map[string]marks.Entry{}, Taints: map[string]marks.Entry{}, Stages: r.Stages}
+	stored := storedRecord{
+		Version: max(r.version, recordVersion), Stages: r.Stages, GPUFault: r.gpuFault(),
+		Labels: map[string]marks.Entry{}, Taints: map[string]marks.Entry{},
+	}
 	for id, entry := range r.Owned {
 		switch id.Kind {
 		case marks.KindLabel:

@@ -59,8 +59,8 @@ func TestAVersion1RecordOpensWhole(t *testing.T) {
 	if diff := cmp.Diff(want, got, ignoreUnexported()); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
-	migrated := strings.Replace(text, `"gpuFault":"GPU 0000:3b:00.0 is unhealthy: a row remapping has failed"`,
-		`"findings":[{"check":"gpu","detail":"a row remapping has failed","reason":"unhealthy","subjects":["0000:3b:00.0"]}]`, 1)
+	migrated := strings.Replace(text, `"gpuFault"`,
+		`"findings":[{"check":"gpu","detail":"a row remapping has failed","reason":"unhealthy","subjects":["0000:3b:00.0"]}],"gpuFault"`, 1)
 	if again := encode(t, got); again != migrated {
 		t.Errorf("written back as %s", again)
 	}
@@ -95,6 +95,7 @@ func TestEachSentenceOfTheFirstReleaseBecomesAFinding(t *testing.T) {
 		"GPU a or b is unhealthy: it does not respond":              {{Reason: Unhealthy, Subjects: []string{"a", "b"}, Detail: "it does not respond"}},
 		"GPU at an unknown address is unhealthy: x, and y":          {{Reason: Unhealthy, Detail: "x, and y"}},
 		"A GPU is unhealthy: the details were lost with the record": {{Reason: Unhealthy}},
+		"":               nil,
 		"edited by hand": {{Reason: Unhealthy, Detail: "edited by hand"}},
 		"GPU a is gone from the driver's list" + advice + "; GPU b is unhealthy: x": {
 			{Reason: GoneFromDriver, Subjects: []string{"a"}, Remaining: 6}, {Reason: Unhealthy, Subjects: []string{"b"}, Detail: "x"},
@@ -104,9 +105,12 @@ func TestEachSentenceOfTheFirstReleaseBecomesAFinding(t *testing.T) {
 			want[i].Check = CheckGPU
 		}
 		// The first release keeps findings without reading them, so after a rollback its sentence is the newer.
-		record, err := ParseRecord(fmt.Sprintf(`{"version":1,"findings":[{"check":"gpu","reason":"unhealthy"}],"gpuFault":%q}`, text))
-		if diff := cmp.Diff(want, record.Findings, ignoreUnexported()); err != nil || diff != "" {
+		record, err := ParseRecord(fmt.Sprintf(`{"version":1,"findings":[{"check":"gpu","reason":"gone-from-bus"}],"gpuFault":%q}`, text))
+		if diff := cmp.Diff(want, record.Findings, ignoreUnexported(), cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", text, err, diff)
+		}
+		if strings.HasPrefix(text, "GPU") && record.gpuFault() != text {
+			t.Errorf("%s is written back as %s", text, record.gpuFault())
 		}
 	}
 }

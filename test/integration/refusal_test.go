@@ -87,3 +87,12 @@ func TestANodeIsNotCalledExcludedWhileTheExclusionIsRefused(t *testing.T) {
 	lift()
 	b.must(inMaintenance(true)(b.await(rig.HasLabel(marks.MaintenanceState, "excluded"))))
 }
+
+func TestAConditionFollowsItsGateWhileEveryPatchOfTheNodeIsRefused(t *testing.T) {
+	t.Parallel()
+	b := setUp(t)
+	b.run("NODEMARK_READINESS_GATES=node-ready")
+	b.forbid(marks.CPUCount, marks.CPUCount, "no") // the Node has that label, so no patch passes
+	b.must(b.node.Report(b.ctx, corev1.NodeReady, corev1.ConditionFalse, ""))
+	b.await(rig.HasCondition(marks.ConditionReady, corev1.ConditionFalse))
+}

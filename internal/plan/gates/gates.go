@@ -45,7 +45,7 @@ type Output struct {
 func Plan(in Input) Output {
 	common := gate.Input{
 		Facts: in.Facts, Node: in.Node, GPUFault: report.Faults(in.Health.GPUFaults()), AcceptedGPUs: in.Health.NVMLAccepted,
-		Outlook: gate.Outlook{Node: in.Upcoming, Undecided: in.UnknownLabels, Transient: in.transientTaints()},
+		Outlook: gate.Outlook{Node: in.Upcoming, Unknown: in.UnknownLabels, Transient: in.transientTaints()},
 	}
 	out := Output{Ready: check(in.Config.ReadinessGates, common), Taints: map[string]Closed{}}
 	out.Broken = out.Ready.of(gate.Broken)
