@@ -453,7 +453,7 @@ cleanup:
   # An account of your own for the Job. Empty makes one for the time of the Job; with `rbac.create=false` there is then no Job.
   serviceAccountName: ""
 
-  # More tolerations. The Job tolerates every NoSchedule taint, and the NoExecute taints of nodemark and of a node that is not ready.
+  # More tolerations, for the check Job too. Each Job tolerates every NoSchedule taint, and the NoExecute taints of nodemark and of a node that is not ready.
   tolerations: []
 
   # How long the finished Job and its log stay.

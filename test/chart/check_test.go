@@ -48,11 +48,20 @@ extraVolumeMounts: [{name: later, mountPath: /later}]`)
 	pod := decode[batchv1.Job](t, m, "Job/nodemark-check").Spec.Template.Spec
 	equal(t, "account and priority class", pod.ServiceAccountName+pod.PriorityClassName, "")
 	equal(t, "token", pod.AutomountServiceAccountToken, new(false))
-	equal(t, "tolerations", pod.Tolerations, []corev1.Toleration{{Operator: corev1.TolerationOpExists}})
+	equal(t, "on any pool", tolerates(pod, "any", corev1.TaintEffectNoSchedule), true)
 	equal(t, "the rules", pod.Volumes[0].ConfigMap.Name, "nodemark-check")
 	if job := string(m["Job/nodemark-check"]); strings.Contains(job, "later") {
 		t.Errorf("the Job waits for a Secret:\n%s", job)
 	}
+}
+
+func TestTheCheckJobTakesAnAccountThatExistsAndTheCleanupsTolerations(t *testing.T) {
+	t.Parallel()
+	m := render(t, "{serviceAccount: {create: false, name: mine}, cleanup: {tolerations: [{key: pool, operator: Exists}]}}")
+	pod := decode[batchv1.Job](t, m, "Job/nodemark-check").Spec.Template.Spec
+	equal(t, "account", pod.ServiceAccountName, "mine")
+	equal(t, "token", pod.AutomountServiceAccountToken, new(false))
+	equal(t, "on the pool", tolerates(pod, "pool", corev1.TaintEffectNoExecute), true)
 }
 
 func TestTheCheckRunsUnlessItIsSwitchedOff(t *testing.T) {

@@ -224,8 +224,8 @@ rules: [{name: a, taints: {example.com/ruled: NoExecute}, startupTaints: {exampl
 		if !tolerates(pod.Spec, "any", corev1.TaintEffectNoSchedule) || !tolerates(pod.Spec, corev1.TaintNodeNotReady, corev1.TaintEffectNoExecute) {
 			t.Errorf("%s does not tolerate a new node", name)
 		}
-		// The cleanup Job alone must keep off a dead node: any node will do for it.
-		equal(t, name+" on a dead node", tolerates(pod.Spec, corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute), name != "cleanup")
+		// The Jobs alone must keep off a dead node: any node will do for them.
+		equal(t, name+" on a dead node", tolerates(pod.Spec, corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute), name != "cleanup" && name != "check")
 	}
 	for name, pod := range render(t, values+"tolerations: [{key: mine, operator: Exists}]").pods(t) {
 		for _, key := range []string{"nodemark.io/not-ready", "nodemark.io/maintenance", "example.com/fixed", "nvidia.com/gpu", "example.com/fault", "example.com/ruled", "example.com/wait"} {

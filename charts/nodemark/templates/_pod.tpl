@@ -48,10 +48,22 @@ tolerations:
   {{- toYaml $tolerations | nindent 2 }}
 {{- end }}
 
-{{/* Puts a pod where an agent can be. Takes (list $ TOLERATIONS). */}}
+{{/*
+A Job's tolerations. To tolerate everything would invite the scheduler to pick a dead node, which looks empty.
+The toleration for unreachable matches no taint; it keeps the API server from adding its default one, which does.
+*/}}
+{{- define "nodemark.job.tolerations" -}}
+{{- $tolerations := list
+  (dict "operator" "Exists" "effect" "NoSchedule")
+  (dict "key" "node.kubernetes.io/not-ready" "operator" "Exists")
+  (dict "key" "node.kubernetes.io/unreachable" "operator" "Equal" "value" "never" "effect" "NoExecute") }}
+{{- include "nodemark.pod.tolerations" (list . (concat $tolerations (.Values.cleanup.tolerations | default list))) }}
+{{- end }}
+
+{{/* Puts a pod where an agent can be. */}}
 {{- define "nodemark.pod.placement" -}}
-{{ include "nodemark.pod.tolerations" . }}
-{{- with (first .).Values.affinity }}
+{{ include "nodemark.pod.tolerations" (list . .Values.tolerations) }}
+{{- with .Values.affinity }}
 affinity:
   {{- toYaml . | nindent 2 }}
 {{- end }}

@@ -16,7 +16,7 @@ spec:
       priorityClassName: {{ quote . }}
       {{- end }}
       {{- include "nodemark.pod.common" (list . dict) | nindent 6 }}
-      {{- include "nodemark.pod.placement" (list . .Values.tolerations) | nindent 6 }}
+      {{- include "nodemark.pod.placement" . | nindent 6 }}
       securityContext:
         {{- .Values.podSecurityContext | default dict | toYaml | nindent 8 }}
       containers:

@@ -1,6 +1,6 @@
 {{- /*
 Runs before anything of the release is made or changed, so that a bad value fails Helm and not every agent. On a first
-install there is no account, quota or ConfigMap of the release yet, so the Job uses none of them.
+install there is no account, quota or ConfigMap of the release yet, so the Job needs none of them.
 It also runs where the value is missing, as with --reuse-values on a release that had none.
 */}}
 {{- if dig "enabled" true (.Values.check | default dict) }}
@@ -31,9 +31,18 @@ spec:
       {{- include "nodemark.pod.metadata" (list . "check" dict) | nindent 6 }}
     spec:
       restartPolicy: Never
+      {{- /* Pull secrets, or the right to the host's network, may be tied to the agent's account. */}}
+      {{- $account := include "nodemark.serviceAccountName" . }}
+      {{- if or (not $v.serviceAccount.create) (lookup "v1" "ServiceAccount" .Release.Namespace $account) }}
+      serviceAccountName: {{ quote $account }}
+      {{- end }}
       automountServiceAccountToken: false
       {{- include "nodemark.pod.common" (list . dict) | nindent 6 }}
-      {{- include "nodemark.pod.placement" (list . (list (dict "operator" "Exists"))) | nindent 6 }}
+      {{- include "nodemark.job.tolerations" . | nindent 6 }}
+      {{- with $v.affinity }}
+      affinity:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       securityContext:
         {{- $v.podSecurityContext | default dict | toYaml | nindent 8 }}
       containers:

@@ -41,15 +41,7 @@ spec:
       automountServiceAccountToken: true
       {{- /* No priority class: the quota that GKE wants for it has gone with the release. */}}
       {{- include "nodemark.pod.common" (list . dict) | nindent 6 }}
-      {{- /*
-      To tolerate everything would invite the scheduler to pick a dead node, which looks empty. The toleration for
-      unreachable matches no taint; it keeps the API server from adding its default one, which does.
-      */}}
-      {{- $tolerations := list
-        (dict "operator" "Exists" "effect" "NoSchedule")
-        (dict "key" "node.kubernetes.io/not-ready" "operator" "Exists")
-        (dict "key" "node.kubernetes.io/unreachable" "operator" "Equal" "value" "never" "effect" "NoExecute") }}
-      {{- include "nodemark.pod.tolerations" (list . (concat $tolerations ($v.cleanup.tolerations | default list))) | nindent 6 }}
+      {{- include "nodemark.job.tolerations" . | nindent 6 }}
       securityContext:
         {{- $v.podSecurityContext | default dict | toYaml | nindent 8 }}
       containers:

@@ -15,7 +15,7 @@ spec:
       priorityClassName: {{ quote . }}
       {{- end }}
       {{- include "nodemark.pod.common" (list . (dict "nodemark.io/gpu.vendor" "nvidia")) | nindent 6 }}
-      {{- include "nodemark.pod.placement" (list . .Values.tolerations) | nindent 6 }}
+      {{- include "nodemark.pod.placement" . | nindent 6 }}
       containers:
         - name: nvml-helper
           args: [nvml-helper]

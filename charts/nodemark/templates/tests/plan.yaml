@@ -10,7 +10,7 @@ spec:
   serviceAccountName: {{ include "nodemark.serviceAccountName" . | quote }}
   automountServiceAccountToken: true
   {{- include "nodemark.pod.common" (list . dict) | nindent 2 }}
-  {{- include "nodemark.pod.placement" (list . .Values.tolerations) | nindent 2 }}
+  {{- include "nodemark.pod.placement" . | nindent 2 }}
   securityContext:
     {{- .Values.podSecurityContext | default dict | toYaml | nindent 4 }}
   containers:
