@@ -117,6 +117,7 @@ linters:
             - github.com/nodemark/nodemark/internal/facts
             - github.com/nodemark/nodemark/internal/hostfs
             - github.com/nodemark/nodemark/internal/nvml
+            - github.com/nodemark/nodemark/internal/textfile
           deny:
             - {pkg: github.com/nodemark/nodemark, desc: the probe only reports facts}
             - {pkg: k8s.io, desc: the probe is privileged and has no business with the API}

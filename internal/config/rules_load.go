@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -32,8 +33,11 @@ func (d *document) load(data []byte) (root field, ok bool) {
 		d.errorAt(0, "%v", err)
 		return root, false
 	}
+	if json.Valid([]byte(text)) { // a rules file may be JSON, of which the library lacks only these two forms
+		text = strings.NewReplacer(`\\`, `\\`, `\/`, "/", "\t", " ").Replace(text)
+	}
 	d.findLoneNegation(text)
-	decoder := yaml.NewDecoder(strings.NewReader(forLibrary(text)))
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for d.count == 0 {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
@@ -55,15 +59,6 @@ func (d *document) load(data []byte) (root field, ok bool) {
 		d.errorAt(0, "the file is empty; %s", noRulesAdvice)
 	}
 	return root, d.count == 0
-}
-
-// forLibrary respells the two forms that YAML 1.2 and JSON have and the library
-// lacks: tabs around the document, and the escape \/. It moves no line.
-func forLibrary(text string) string {
-	body := strings.Trim(text, " \t\n")
-	before, after, _ := strings.Cut(text, body)
-	body = strings.NewReplacer(`\\`, `\\`, `\/`, "/").Replace(body)
-	return strings.ReplaceAll(before, "\t", " ") + body + strings.ReplaceAll(after, "\t", " ")
 }
 
 // findLoneNegation refuses `selector: ! gpu`. YAML drops that ! without a trace, which would invert the rule.

@@ -12,7 +12,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/nodemark/nodemark/internal/hostfs"
+	"github.com/nodemark/nodemark/internal/textfile"
 )
 
 // architecture is a kind of CPU for which there is an NVIDIA driver. All of them
@@ -29,7 +29,7 @@ func thisArchitecture() architecture {
 
 // checkLoadable refuses a file that cannot be the driver's library for this CPU.
 func checkLoadable(library string) error {
-	f, err := hostfs.Root("/").Open(library)
+	f, err := textfile.Open(library)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func Decode(data []byte) (string, error) {
 		return "", errors.New("the file has NUL bytes, so it is not text, or is UTF-16 with no byte-order mark: save it as UTF-8")
 	case strings.Contains(text, "\x1a"):
 		return "", errors.New("the file has a Ctrl-Z (byte 0x1A), with which DOS tools end a file: remove it")
-	case strings.HasSuffix(text, "\uFFFD"):
+	case len(data)%2 == 1 && data[0] >= 0xFE: // only a byte-order mark of UTF-16 starts so
 		return "", errors.New("the file ends in the middle of a UTF-16 character: save it again, as UTF-8")
 	}
 	// Files that were concatenated have a byte-order mark where each one starts.

@@ -26,7 +26,7 @@ func TestEveryWayOfSavingGivesTheSameText(t *testing.T) {
 }
 
 func TestBytesOfAnotherEncodingAreReplaced(t *testing.T) {
-	for _, data := range []string{"# gr\xF6\xDF", "\xEF\xBB\xBF# gr\xF6\xDF"} {
+	for _, data := range []string{"# gr\xF6\xDF", "# gr\uFFFD", "\xEF\xBB\xBF# gr\xF6\xDF"} {
 		if got, err := Decode([]byte(data)); got != "# gr\uFFFD" || err != nil {
 			t.Errorf("%q: got %q, %v", data, got, err)
 		}

@@ -60,20 +60,21 @@ func TestMemoryComesFromBlocksOrElseMemTotal(t *testing.T) {
 		edits st.Edits
 		want  string
 	}{
-		"blocks win":            {st.Edits{info: less}, "8"},
-		"blocks need no proc":   {st.Edits{"proc": st.Missing}, "8"},
-		"an offline block":      {st.Edits{dir + "/memory3/online": "0\n"}, "6"},
-		"only a state file":     {st.Edits{dir + "/memory9/state": "online\n", dir + "/memory10/state": "offline\n"}, "10"},
-		"other entries":         {st.Edits{dir + "/power/async": "x", dir + "/memory_tiering/uevent": ""}, "8"},
-		"half a GiB of blocks":  {st.Edits{dir + "/block_size_bytes": "8000000\n"}, "1"},
-		"no blocks":             {st.Edits{dir: st.Missing, info: less}, "7"},
-		"exact MemTotal":        {st.Edits{dir: st.Missing, info: "MemFree: 1 kB\nMemTotal: 4194304 kB\n"}, "4"},
-		"no MemTotal":           {st.Edits{dir: st.Missing, info: "MemFree: 1 kB\n"}, "failed"},
-		"an unreadable block":   {st.Edits{dir + "/memory3/online": st.Unreadable}, "failed"},
-		"a block with no state": {st.Edits{dir + "/memory3": st.EmptyDir}, "failed"},
-		"a garbled block":       {st.Edits{dir + "/memory3/online": "maybe"}, "failed"},
-		"a garbled block size":  {st.Edits{dir + "/block_size_bytes": "big"}, "failed"},
-		"sys is not mounted":    {st.Edits{"sys": st.EmptyDir}, "failed"},
+		"blocks win":                      {st.Edits{info: less}, "8"},
+		"blocks need no proc":             {st.Edits{"proc": st.Missing}, "8"},
+		"an offline block":                {st.Edits{dir + "/memory3/online": "0\n"}, "6"},
+		"only a state file":               {st.Edits{dir + "/memory9/state": "online\n", dir + "/memory10/state": "offline\n"}, "10"},
+		"other entries":                   {st.Edits{dir + "/power/async": "x", dir + "/memory_tiering/uevent": ""}, "8"},
+		"half a GiB of blocks":            {st.Edits{dir + "/block_size_bytes": "8000000\n"}, "1"},
+		"no blocks":                       {st.Edits{dir: st.Missing, info: less}, "7"},
+		"exact MemTotal":                  {st.Edits{dir: st.Missing, info: "MemFree: 1 kB\nMemTotal: 4194304 kB\n"}, "4"},
+		"no MemTotal":                     {st.Edits{dir: st.Missing, info: "MemFree: 1 kB\n"}, "failed"},
+		"an unreadable block":             {st.Edits{dir + "/memory3/online": st.Unreadable}, "failed"},
+		"a block with no state":           {st.Edits{dir + "/memory3": st.EmptyDir}, "failed"},
+		"a garbled block":                 {st.Edits{dir + "/memory3/online": "maybe"}, "failed"},
+		"a garbled block size":            {st.Edits{dir + "/block_size_bytes": "big"}, "failed"},
+		"a block size that leads nowhere": {st.Edits{dir + "/block_size_bytes": "-> nowhere"}, "failed"},
+		"sys is not mounted":              {st.Edits{"sys": st.EmptyDir}, "failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := host.MemoryGiB(st.Host(t, fakehost.Host{MemoryGiB: 8, MemoryBlockMiB: 2048}, tc.edits))

@@ -30,7 +30,9 @@ func (m *Memory) GiB(root hostfs.Root) facts.Fact[int] {
 // in for blocks that cannot be read, the value would change.
 func MemoryGiB(root hostfs.Root) facts.Fact[int] {
 	host := sysfs.NewFolder(root)
-	size := onlineBytes(host.Sys("devices/system/memory"))
+	const dir = "devices/system/memory"
+	host.Fail(sysfs.CheckMounted(root, "/sys/"+dir+"/block_size_bytes"))
+	size := onlineBytes(host.Sys(dir))
 	if size == 0 {
 		size = memTotal(host)
 	}
