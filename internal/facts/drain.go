@@ -11,13 +11,13 @@ type Drain struct {
 
 // HeldPods are pods that are still on the node for one reason. The Node's record stores them.
 type HeldPods struct {
-	// Hold is empty for the last group, which counts the pods of the reasons that are not listed.
-	Hold Hold `json:"hold,omitempty"`
 	// Detail is a budget's name, or the API server's words.
 	Detail string `json:"detail,omitempty"`
+	// Hold is empty for the last group, which counts the pods of the reasons that are not listed.
+	Hold Hold `json:"hold,omitempty"`
 	// Names are the first few of the pods, each with its namespace. More counts the others.
-	Names []string `json:"names,omitempty"`
 	More  int      `json:"more,omitempty"`
+	Names []string `json:"names,omitempty"`
 }
 
 // Hold is why a pod is still on a node that is being drained.

@@ -7,18 +7,18 @@ import (
 	"github.com/nodemark/nodemark/internal/facts"
 )
 
-// Blocker is something that a node waits for.
+// Blocker is something that a node waits for. Here and in its parts, the fields are in the record's order, which is sorted.
 type Blocker struct {
-	Kind BlockerKind `json:"kind"`
+	Budget Budget `json:"budget,omitzero"`
+	// Detail is why a gate is closed, or the error that keeps a worker from its job.
+	Detail string      `json:"detail,omitempty"`
+	Kind   BlockerKind `json:"kind"`
 	// Object names the source, gate, window or label that is waited for.
-	Object string    `json:"object,omitempty"`
-	Since  time.Time `json:"since,omitzero"`
+	Object string           `json:"object,omitempty"`
+	Pods   []facts.HeldPods `json:"pods,omitempty"`
+	Since  time.Time        `json:"since,omitzero"`
 	// Until is when the wait ends by itself.
 	Until time.Time `json:"until,omitzero"`
-	// Detail is why a gate is closed, or the error that keeps a worker from its job.
-	Detail string           `json:"detail,omitempty"`
-	Budget Budget           `json:"budget,omitzero"`
-	Pods   []facts.HeldPods `json:"pods,omitempty"`
 }
 
 // BlockerKind says what kind of thing is waited for.
@@ -37,13 +37,13 @@ const (
 
 // Budget says how many nodes of a group may be out.
 type Budget struct {
+	Cooldown time.Duration `json:"cooldownNanos,omitempty"`
 	// The limits count the Nodes whose label GroupLabel is Group, or lacks it
 	// if Group is empty. Without a GroupLabel they count all Nodes.
-	GroupLabel string `json:"groupLabel,omitempty"`
 	Group      string `json:"group,omitempty"`
+	GroupLabel string `json:"groupLabel,omitempty"`
 	// Limits holds those of each cause. To keep within any one of them is enough.
-	Limits   []Limits      `json:"limits,omitempty"`
-	Cooldown time.Duration `json:"cooldownNanos,omitempty"`
+	Limits []Limits `json:"limits,omitempty"`
 }
 
 // Limits are the most nodes in maintenance and the fewest left serving. Zero is no limit.
