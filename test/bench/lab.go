@@ -80,7 +80,11 @@ func environment(kubeconfig, node string, settings []string) []string {
 
 // start runs binary for the subject's Node, straight against the API server unless settings say otherwise.
 func (l *lab) start(s *subject, binary string, settings ...string) (err error) {
-	if s.agent, err = rig.StartAgent(binary, environment(l.cluster.Kubeconfig, s.Name, settings)); err == nil {
+	environ := environment(l.cluster.Kubeconfig, s.Name, settings)
+	if binary == l.baseline { // which runs with Go's defaults
+		environ = rig.Environment(l.cluster.Kubeconfig, s.Name, settings...)
+	}
+	if s.agent, err = rig.StartAgent(binary, environ); err == nil {
 		l.undo = append(l.undo, s.agent.Kill)
 	}
 	return err
