@@ -24,10 +24,11 @@ func (g gpus) unhealthy() []state.Finding {
 		return earlier
 	}
 	n, _ := g.probe.Get()
+	unlisted := g.unlisted()
 	var found []state.Finding
 	for _, d := range n.Devices {
 		// A GPU that cannot be opened has no address, but the bus knows which are not accounted for.
-		candidates := g.unlisted()
+		candidates := unlisted
 		if address, known := d.Address.Get(); known {
 			candidates = []string{address}
 		}
