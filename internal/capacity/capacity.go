@@ -44,15 +44,14 @@ type Options struct {
 // Of returns the template of the Node's group.
 func Of(node *corev1.Node, o Options) (Template, error) {
 	var t Template
-	s := filter{Options: o, node: node}
-	if text, marked := node.Annotations[marks.Owned]; marked {
-		var err error
-		if s.record, err = state.ParseRecord(text); err != nil {
-			return t, fmt.Errorf("read the annotation %s of Node %s: %w; let its agent repair it, or name another node", marks.Owned, node.Name, err)
-		}
-	} else {
+	n := state.Of(node)
+	if n.Damage != nil {
+		return t, fmt.Errorf("read the annotation %s of Node %s: %w; let its agent repair it, or name another node", marks.Owned, node.Name, n.Damage)
+	}
+	if n.Missing {
 		t.Notes.add("nodemark has not marked Node %s, so its labels are missing here", node.Name)
 	}
+	s := filter{Options: o, node: node, record: n.Record}
 
 	t.CPU, t.Memory = size(node)
 	if t.CPU == "" || t.Memory == "" {
