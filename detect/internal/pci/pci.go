@@ -114,5 +114,13 @@ func (d device) looksBuiltIn(vendor, baseClass uint32) bool {
 }
 
 func vendorName(vendor uint32) string {
-	return map[uint32]string{vendorNVIDIA: facts.NVIDIA, vendorAMD: "amd", vendorIntel: "intel"}[vendor]
+	switch vendor {
+	case vendorNVIDIA:
+		return facts.NVIDIA
+	case vendorAMD:
+		return "amd"
+	case vendorIntel:
+		return "intel"
+	}
+	return ""
 }
