@@ -15,10 +15,12 @@ type GPU struct {
 	Host Fact[string]
 	// Passthrough is set while the GPU is bound to vfio, which hides it from NVML.
 	Passthrough bool
+	// OtherDriver is set for an NVIDIA GPU that is left to some other driver, such as nouveau.
+	OtherDriver bool
 }
 
 // NeedsNVML reports whether a working NVIDIA driver would list g.
-func (g GPU) NeedsNVML() bool { return g.Vendor == NVIDIA && !g.Passthrough }
+func (g GPU) NeedsNVML() bool { return g.Vendor == NVIDIA && !g.Passthrough && !g.OtherDriver }
 
 // CountForNVML returns how many of the GPUs a working NVIDIA driver would list.
 func CountForNVML(gpus []GPU) int {

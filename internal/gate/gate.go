@@ -99,8 +99,6 @@ type Input struct {
 	Guards []corev1.Taint
 	// GPUFault says what is wrong with a GPU, if anything is known to be.
 	GPUFault string
-	// AcceptedGPUs is set if a person has accepted that NVML lists only so many.
-	AcceptedGPUs *int
 }
 
 // Outlook is what nodemark knows of a Node's future.

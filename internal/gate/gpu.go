@@ -1,12 +1,8 @@
 package gate
 
-import (
-	"fmt"
+import "github.com/nodemark/nodemark/internal/facts"
 
-	"github.com/nodemark/nodemark/internal/facts"
-)
-
-// gpu passes when NVML sees every NVIDIA GPU on the bus, or as many as a person has accepted, and finds them healthy.
+// gpu passes when NVML finds the NVIDIA GPUs healthy. One that it does not list is a fault.
 func gpu(in Input) Verdict {
 	if in.GPUFault != "" {
 		return Verdict{Why: in.GPUFault}
@@ -15,8 +11,7 @@ func gpu(in Input) Verdict {
 		return unknown("the PCI bus", in.Facts.GPUs)
 	}
 	gpus, _ := in.Facts.GPUs.Get()
-	expected := facts.CountForNVML(gpus)
-	if expected == 0 {
+	if facts.CountForNVML(gpus) == 0 {
 		return Verdict{}
 	}
 	if in.Facts.NVML.State() == facts.Off {
@@ -33,9 +28,6 @@ func gpu(in Input) Verdict {
 		if !device.Answered() {
 			return unknown("NVML", device.Product)
 		}
-	}
-	if len(nvml.Devices) < expected && (in.AcceptedGPUs == nil || *in.AcceptedGPUs != len(nvml.Devices)) {
-		return Verdict{Why: fmt.Sprintf("NVML sees %d of the %d NVIDIA GPUs on the PCI bus", len(nvml.Devices), expected)}
 	}
 	return Verdict{}
 }

@@ -143,6 +143,23 @@ func TestAGPUThatReturnsToTheBusMustReturnToTheDriver(t *testing.T) {
 	}
 }
 
+func TestAGPUThatTheDriverHasNeverListedIsAFault(t *testing.T) {
+	w := newWorld(t, "GPU_FAULT_TAINT=example.com/gpu-fault:NoSchedule")
+	w.plugGPUs(1, 2, 3, 4)
+	w.nvmlSees()
+	w.wantGPUFault("GPU gpu-1, gpu-2, gpu-3, gpu-4 is gone from the driver's list")
+	w.nvmlSees(a100(1), a100(2), a100(4))
+	w.wantGPUFault("GPU gpu-3 is gone from the driver's list")
+	if w.node.Labels[marks.GPUProduct] == "" {
+		t.Errorf("the other GPUs are not described: %v", w.node.Labels)
+	}
+
+	w.annotate(marks.AcceptGPUCount, "3")
+	w.wantGPUFault("")
+	delete(w.node.Annotations, marks.AcceptGPUCount)
+	w.wantGPUFault("")
+}
+
 func TestTheGPUGateRemembersAnAcceptedCountUntilMoreAreListed(t *testing.T) {
 	w := twoA100s(t, "READINESS_GATES=gpu")
 	wantGate := func(open bool) {
@@ -184,7 +201,13 @@ func TestWhatIsNoGPUFault(t *testing.T) {
 			w.facts.NVML = facts.None[facts.NVML]()
 			w.wantGPUFault("")
 			gpus[0].Passthrough = false
-			w.nvmlSees()
+			w.facts.NVML = facts.Fact[facts.NVML]{}
+			w.wantGPUFault("")
+			w.nvmlSees(a100(1))
+		},
+		"one GPU left to another driver": func(w *world) {
+			w.plugGPUs(1, 2)[1].OtherDriver = true
+			w.nvmlSees(a100(1))
 		},
 		"new addresses": func(w *world) {
 			w.plugGPUs(3, 4)

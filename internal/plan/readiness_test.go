@@ -74,7 +74,7 @@ func TestTheGateGPU(t *testing.T) {
 		{two, sees(device("1", "T4"), device("2", "T4")), "every gate passes"},
 		{[]facts.GPU{{Vendor: "amd"}, {Vendor: facts.NVIDIA, Passthrough: true}}, facts.None[facts.NVML](), "every gate passes"},
 		{two, facts.Fail[facts.NVML](errors.New("no driver")), "no driver"},
-		{two, sees(device("1", "T4")), "sees 1 of the 2"},
+		{two, sees(device("1", "T4")), "GPU 2 is gone from the driver's list"},
 		{two, sees(device("1", "T4"), lost), "GPU 2 is unhealthy: it is lost"},
 		{two, sees(device("1", "T4"), facts.Device{Product: facts.Fail[string](errors.New("timed out"))}), "timed out"},
 	} {

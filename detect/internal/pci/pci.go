@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/nodemark/nodemark/detect/internal/sysfs"
@@ -44,9 +45,12 @@ func GPUs(root hostfs.Root) facts.Fact[[]facts.GPU] {
 	case len(gpus) == 0:
 		return facts.None[[]facts.GPU]()
 	}
+	// nouveau takes every GPU at boot, and gives them up when NVIDIA's driver is installed.
+	// So another driver is there to stay only if it has not taken them all.
+	split := slices.ContainsFunc(gpus, facts.GPU.NeedsNVML)
 	product := productName(root)
 	for i := range gpus {
-		gpus[i].Host = product
+		gpus[i].Host, gpus[i].OtherDriver = product, gpus[i].OtherDriver && split
 	}
 	return facts.Of(gpus)
 }
@@ -83,18 +87,21 @@ func (d device) gpu() *facts.GPU {
 		return nil // such as the display of a BMC or a hypervisor
 	}
 	d.Fail(classRead.Err())
-	id, parent, driver := uint32(d.Hex("device", 16)), d.Link("physfn"), path.Base(d.Link("driver"))
+	id, parent := uint32(d.Hex("device", 16)), d.Link("physfn")
+	_, driver := path.Split(d.Link("driver"))
 	// A virtual function is a slice of its parent, which is counted. In a guest
 	// it shows no parent, and is the GPU.
 	if parent != "" || integrated(vendor, id) || model(vendor, id) == "" && d.looksBuiltIn(vendor, baseClass) {
 		return nil
 	}
+	passthrough := strings.Contains(driver, "vfio") || driver == "pci-stub"
 	return &facts.GPU{
 		Address:     d.address,
 		Vendor:      vendorName(vendor),
 		Type:        cmp.Or(model(vendor, id), fmt.Sprintf("%04x-%04x", vendor, id)),
 		Class:       class,
-		Passthrough: strings.Contains(driver, "vfio") || driver == "pci-stub",
+		Passthrough: passthrough,
+		OtherDriver: vendor == vendorNVIDIA && !passthrough && driver != "" && driver != "nvidia",
 	}
 }
 

@@ -1,6 +1,7 @@
 package pci
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -17,6 +18,9 @@ func show(f facts.Fact[[]facts.GPU]) string {
 			if g.Passthrough {
 				word += "(vfio)"
 			}
+			if g.OtherDriver {
+				word += "(other)"
+			}
 			words = append(words, word)
 		}
 		return strings.Join(words, " ")
@@ -28,8 +32,11 @@ func TestOnlyGPUsAreCounted(t *testing.T) {
 	at := func(address string, class, vendor, id uint16) fakehost.Device {
 		return fakehost.Device{Address: "0000:" + address, Class: class, Vendor: vendor, Device: id}
 	}
-	bound := func(driver string) bus {
-		return bus{{Address: "0000:3b:00.0", Class: 0x0302, Vendor: 0x10de, Device: 0x1eb8, Driver: driver}}
+	bound := func(drivers ...string) (t4s bus) {
+		for i, driver := range drivers {
+			t4s = append(t4s, fakehost.Device{Address: fmt.Sprintf("0000:3%d:00.0", i), Class: 0x0302, Vendor: 0x10de, Device: 0x1eb8, Driver: driver})
+		}
+		return t4s
 	}
 	a10 := at("3b:00.0", 0x0302, 0x10de, 0x2236)
 	slice := at("3b:00.4", 0x0302, 0x10de, 0x2236)
@@ -48,6 +55,8 @@ func TestOnlyGPUsAreCounted(t *testing.T) {
 		"no driver":                {bound(""), "nvidia/t4"},
 		"vfio":                     {bound("vfio-pci"), "nvidia/t4(vfio)"},
 		"a variant of vfio":        {bound("nvgrace_gpu_vfio_pci"), "nvidia/t4(vfio)"},
+		"one left to nouveau":      {bound("nvidia", "nouveau", ""), "nvidia/t4 nvidia/t4(other) nvidia/t4"},
+		"nouveau until the driver": {bound("nouveau", "nouveau", "vfio-pci"), "nvidia/t4 nvidia/t4 nvidia/t4(vfio)"},
 		"virtual function, host":   {bus{a10, slice}, "nvidia/a10"},
 		"virtual function, guest":  {bus{at("00:05.0", 0x1200, 0x1002, 0x74b5)}, "amd/mi300x"},
 		"new NVIDIA GPU":           {bus{at("3b:00.0", 0x0302, 0x10de, 0xffff)}, "nvidia/10de-ffff"},

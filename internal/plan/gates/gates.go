@@ -44,7 +44,7 @@ type Output struct {
 // Plan asks the gates. It wants no probes: the stage that goes by a verdict asks for those.
 func Plan(in Input) Output {
 	common := gate.Input{
-		Facts: in.Facts, Node: in.Node, GPUFault: report.Faults(in.Health.GPUFaults()), AcceptedGPUs: in.Health.NVMLAccepted,
+		Facts: in.Facts, Node: in.Node, GPUFault: report.Faults(in.Health.GPUFaults()),
 		Outlook: gate.Outlook{Node: in.Upcoming, Unknown: in.UnknownLabels, Transient: in.transientTaints()},
 	}
 	out := Output{Ready: check(in.Config.ReadinessGates, common), Taints: map[string]Closed{}}

@@ -47,16 +47,16 @@ func (g gpus) onBus() (expected []string, _ []state.Finding) {
 	return g.earlier.GPUs, []state.Finding{{Reason: state.GoneFromBus, Subjects: gone, Remaining: len(present)}}
 }
 
-// inDriver returns how many GPUs the driver should list, and a finding if it no
-// longer lists one that is on the bus. complete is set if the bus is known to lack none.
-func (g gpus) inDriver(complete bool) (expected int, _ []state.Finding) {
+// inDriver returns how many GPUs the driver should list, and a finding if it does
+// not list one that is on the bus. complete is set if the bus is known to lack none.
+func (g gpus) inDriver(complete bool, stillAccepted *int) (expected int, _ []state.Finding) {
 	switch listed, needed := g.counts(); {
 	case g.probe.State() == facts.Off:
 		return 0, nil
 	case g.probe.Unknown() || g.bus.Unknown():
 		return g.earlier.NVMLCount, g.earlier.Found(state.GoneFromDriver)
-	case listed < min(g.earlier.NVMLCount, needed) && listed != g.accepted:
-		return g.earlier.NVMLCount, []state.Finding{{Reason: state.GoneFromDriver, Subjects: g.unlisted(), Remaining: listed}}
+	case listed < needed && listed != g.accepted && (stillAccepted == nil || listed != *stillAccepted):
+		return max(g.earlier.NVMLCount, listed), []state.Finding{{Reason: state.GoneFromDriver, Subjects: g.unlisted(), Remaining: listed}}
 	case !complete: // a GPU that is missing from the bus has to come back to the list too
 		return g.earlier.NVMLCount, nil
 	default:

@@ -50,8 +50,8 @@ func Plan(in Input) Output {
 	var missing, unlisted []state.Finding
 	out.State.GPUs, missing = g.onBus()
 	complete := !g.bus.Unknown() && len(missing) == 0
-	out.State.NVMLCount, unlisted = g.inDriver(complete)
 	out.State.NVMLAccepted = g.stillAccepted(complete)
+	out.State.NVMLCount, unlisted = g.inDriver(complete, out.State.NVMLAccepted)
 	if len(unlisted) == 0 {
 		out.Accepted.Exceeded = g.exceeding()
 	}
