@@ -13,6 +13,9 @@ import (
 const (
 	Annotation     = "annotation"
 	Force          = "force"
+	Preemption     = "preemption"
+	Updater        = "updater"
+	Cordon         = "cordon"
 	RebootRequired = "reboot-required"
 )
 
@@ -51,12 +54,12 @@ type Input struct {
 // the user's own. A new signal is one function and one line here.
 func Signals(own []string) []Signal {
 	table := []Signal{
-		{"preemption", Now, true, fromCloud(func(n facts.CloudNotices) facts.Notices { return n.Preemption })},
+		{Preemption, Now, true, fromCloud(func(n facts.CloudNotices) facts.Notices { return n.Preemption })},
 		{"node-deletion", Now, true, nodeDeletion},
 		{"cloud-maintenance", Soon, true, fromCloud(func(n facts.CloudNotices) facts.Notices { return n.Maintenance })},
-		{"updater", Soon, true, updater},
+		{Updater, Soon, true, updater},
 		{"shutdown", Soon, false, fromHost(func(h facts.HostSignals) facts.Notices { return h.Shutdown })},
-		{"cordon", Soon, false, cordon},
+		{Cordon, Soon, false, cordon},
 		{"gpu-fault", Convenient, false, gpuFault},
 		{"rebalance", Convenient, false, fromCloud(func(n facts.CloudNotices) facts.Notices { return n.Rebalance })},
 		{RebootRequired, Convenient, false, fromHost(func(h facts.HostSignals) facts.Notices { return h.RebootRequired })},

@@ -2,11 +2,13 @@ package maintenance
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/servicing"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
@@ -46,7 +48,8 @@ func (in Input) requestDigest() string {
 func (in Input) drainOrder(m state.Maintenance) *stage.DrainOrder {
 	order := &stage.DrainOrder{
 		UID: in.Node.UID, Allow: in.Config.DrainAllow, Since: m.Since, Request: m.DrainedFor,
-		Taints: []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}},
+		Preempted: slices.Contains(m.Causes, servicing.Preemption),
+		Taints:    []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}},
 	}
 	if m.ExcludedAt.After(m.Since) { // while it was pending, the node took pods as usual
 		order.Since = m.ExcludedAt

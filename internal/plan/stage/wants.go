@@ -52,6 +52,8 @@ func (w Wants) Untested(results map[string]facts.Fact[facts.Probe]) bool {
 type DrainOrder struct {
 	UID   types.UID
 	Allow config.DrainAllow
+	// Preempted is set if the machine is being taken away, so that no pod's local data can be saved by leaving it there.
+	Preempted bool
 	// Taints have kept new pods away from the node since about Since.
 	Taints []corev1.Taint
 	Since  time.Time
