@@ -59,13 +59,14 @@ func awsScheduled(body string) (a answer) {
 	for _, raw := range events {
 		var e struct{ Code, State, EventID, Description, NotBefore string }
 		_ = json.Unmarshal(raw, &e) // a field of the wrong type stays empty
-		if e.State == "completed" || e.State == "canceled" || e.Code == "system-maintenance" ||
+		if e.State == "completed" || e.State == "canceled" ||
 			strings.HasPrefix(e.Description, "[Completed]") || strings.HasPrefix(e.Description, "[Canceled]") {
 			continue
 		}
 		at := parseTime("2 Jan 2006 15:04:05 GMT", e.NotBefore)
 		reboot := e.Code == "instance-reboot" || e.Code == "system-reboot"
-		if at.IsZero() || !reboot && e.Code != "instance-stop" && e.Code != "instance-retirement" {
+		// A system-maintenance is work on the network or on the power, and only the second ends with a reboot.
+		if at.IsZero() || !reboot && !slices.Contains([]string{"instance-stop", "instance-retirement", "system-maintenance"}, e.Code) {
 			a.entries = append(a.entries, entry{kinds: maintenance, err: errBadEvent})
 			continue
 		}

@@ -49,6 +49,9 @@ type azureEvent struct {
 
 // azureEvents picks this machine's events from those of its whole placement group.
 func azureEvents(body, self string) (a answer) {
+	if body == "" { // how some machines say that there is none
+		return a
+	}
 	var list struct{ Events []json.RawMessage }
 	if json.Unmarshal([]byte(body), &list) != nil || list.Events == nil {
 		return answer{err: replyError("is not a list of events")}

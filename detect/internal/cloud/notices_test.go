@@ -106,7 +106,7 @@ func TestNoticesComeAndGoInTime(t *testing.T) {
 		{"aws", fc.Notice{Kind: fc.Reboot, ID: "e", At: at}, "absent | e Mar4T09:00 reboot | absent"},
 		{"aws", fc.Notice{Kind: fc.Stop, ID: "e", At: at}, "absent | e Mar4T09:00 | absent"},
 		{"aws", fc.Notice{Kind: fc.Stop, At: at, Canceled: true}, quiet},
-		{"aws", fc.Notice{Kind: fc.Migration, At: at}, quiet},
+		{"aws", fc.Notice{Kind: fc.Power, ID: "e", At: at}, "absent | e Mar4T09:00 | absent"},
 		{"gcp", fc.Notice{Kind: fc.Preemption}, "preempted | absent | absent"},
 		{"gcp", fc.Notice{Kind: fc.Stop}, "absent | host | absent"},
 		{"gcp", fc.Notice{Kind: fc.Stop, At: at}, "absent | upcoming Mar4T09:00 | absent"},
@@ -161,6 +161,7 @@ func TestOddRepliesFailOnlyTheirOwnKind(t *testing.T) {
 		"bad events, a good one":   {"aws", "scheduled", fc.Body(`[7,{"Code":"instance-stop","NotBefore":"soon"},` + awsEvent + `]`), "absent | e Mar4T09:00 | absent"},
 		"a bad event alone":        {"aws", "scheduled", fc.Body(`[{"Code":"instance-stop","NotBefore":"soon"}]`), failedOnly},
 		"a completed event":        {"aws", "scheduled", fc.Body(`[{"Code":"instance-stop","State":"completed"}]`), quiet},
+		"completed power work":     {"aws", "scheduled", fc.Body(`[{"Code":"system-maintenance","State":"completed","NotBefore":"4 Mar 2027 09:00:00 GMT"}]`), quiet},
 		"null for events":          {"aws", "scheduled", fc.Body(`null`), failedOnly},
 		"not AWS":                  {"aws", "", fc.Status(404), "failed | failed | failed"},
 		"the hop limit":            {"aws", fc.AWSTokenPath, fc.Hang(), "failed | failed | failed"},
@@ -291,6 +292,17 @@ func TestAzuresFirstAnswerMayTakeTwoMinutes(t *testing.T) {
 		}
 		service.Heal()
 		f.after(0, quiet)
+	})
+}
+
+func TestAnEmptyAnswerEndsAzuresEvents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		service := example(t, "azure")
+		service.Announce(fc.Notice{Kind: fc.Stop, ID: "e"})
+		f := follow(t, "azure", service)
+		f.after(0, "absent | e | absent")
+		service.Break("scheduledevents", fc.Body(""))
+		f.after(pollInterval, quiet)
 	})
 }
 

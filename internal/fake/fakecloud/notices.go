@@ -21,7 +21,8 @@ const (
 	Rebalance  Kind = "rebalance" // AWS
 	Reboot     Kind = "reboot"    // on GCP, the same as Stop
 	Stop       Kind = "stop"      // on Azure, Redeploy
-	Migration  Kind = "migration" // leaves the machine running
+	Power      Kind = "power"     // AWS
+	Migration  Kind = "migration" // GCP and Azure; leaves the machine running
 )
 
 // Notice is one announcement of a cloud.
@@ -62,7 +63,7 @@ func awsNotices(notices []Notice) map[string]string {
 		if n.At.IsZero() {
 			n.At = time.Unix(1, 0)
 		}
-		code := map[Kind]string{Reboot: "system-reboot", Stop: "instance-stop", Migration: "system-maintenance"}[n.Kind]
+		code := map[Kind]string{Reboot: "system-reboot", Stop: "instance-stop", Power: "system-maintenance"}[n.Kind]
 		switch {
 		case code != "":
 			event := map[string]string{"Code": code, "State": "active", "EventId": n.id(), "NotBefore": n.time("2 Jan 2006 15:04:05 GMT")}
