@@ -52,7 +52,7 @@ func TestWhatEachCauseWaitsFor(t *testing.T) {
 		"cloud":      {func(w *world) { w.announce(noNotice(), notice(facts.Notice{})) }, serving},
 		"kured":      {func(w *world) { w.put(marks.Cordon(), new("true")) }, serving},
 		"flatcar":    {annotation(flatcar+"reboot-in-progress", "true"), serving},
-		"mco":        {annotation(mco+"state", "Working"), serving},
+		"mco":        {annotation(mco+"desiredDrain", "drain-rendered-2"), serving},
 		"kubernikus": {annotation("kubernikus.cloud.sap/updateTimestamp", "2027-03-04T09:00:00Z"), serving},
 		"reboot": {func(w *world) {
 			w.facts.Signals = facts.Of(facts.HostSignals{RebootRequired: notice(facts.Notice{}), Shutdown: noNotice()})
@@ -63,7 +63,7 @@ func TestWhatEachCauseWaitsFor(t *testing.T) {
 			// None of these is a signal.
 			w.annotate(flatcar+"reboot-in-progress", "false")
 			w.annotate(flatcar+"reboot-needed", "true")
-			w.annotate(mco+"state", "Done")
+			w.annotate(mco+"desiredDrain", "uncordon-rendered-1")
 			w.annotate("weave.works/kured-reboot-in-progress", "2027-03-04T09:00:00Z") // it still waits for its lock
 			w.wantState("")
 
@@ -132,7 +132,7 @@ func TestAProviderEventFromAnnouncementToReboot(t *testing.T) {
 func TestOverlappingCausesHoldTheNodeWithTheStrongestAction(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_SIGNALS=default,updater:cordon", "MAINTENANCE_SETTLE=off")
 	w.annotate(marks.MaintenanceRequest, "true")
-	w.annotate("machineconfiguration.openshift.io/state", "Working")
+	w.annotate("machineconfiguration.openshift.io/desiredDrain", "drain-rendered-2")
 	if w.wantState(state.Excluded); !w.node.Spec.Unschedulable {
 		t.Error("the node is not cordoned")
 	}

@@ -1,13 +1,14 @@
 package servicing
 
-import "github.com/nodemark/nodemark/internal/facts"
+import (
+	"strings"
+
+	"github.com/nodemark/nodemark/internal/facts"
+)
 
 // updater is present while an OS updater is at work on the node, not while the node merely waits its turn.
 func updater(in Input) facts.Notices {
-	const (
-		flatcar = "flatcar-linux-update.v1.flatcar-linux.net/"
-		mco     = "machineconfiguration.openshift.io/"
-	)
+	const flatcar = "flatcar-linux-update.v1.flatcar-linux.net/"
 	a := in.Node.Annotations
 	_, kured := a["weave.works/kured-reboot-in-progress"]
 	_, kubernikus := a["kubernikus.cloud.sap/updateTimestamp"]
@@ -17,8 +18,9 @@ func updater(in Input) facts.Notices {
 		return present("kured is rebooting the node")
 	case a[flatcar+"reboot-in-progress"] == "true", a[flatcar+"reboot-ok"] == "true" && a[flatcar+"reboot-needed"] == "true":
 		return present("Flatcar's update operator is rebooting the node")
-	case a[mco+"state"] == "Working", a[mco+"state"] == "Rebooting",
-		a[mco+"currentConfig"] != "" && a[mco+"desiredConfig"] != "" && a[mco+"currentConfig"] != a[mco+"desiredConfig"]:
+	// The MCO's state and configs also tell of changes that need no drain, or that it will never apply.
+	// This holds from its request for a drain to its request for an uncordon, after the reboot.
+	case strings.HasPrefix(a["machineconfiguration.openshift.io/desiredDrain"], "drain-"):
 		return present("the Machine Config Operator is updating the node")
 	case kubernikus:
 		return present("Kubernikus is updating the node")

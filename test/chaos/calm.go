@@ -33,7 +33,7 @@ func (r *run) calm(ctx context.Context) (convergence time.Duration, err error) {
 	_ = converged &&
 		r.each(ctx, checker.Convergence, (*member).clearExclusion) &&
 		r.each(ctx, checker.Convergence, takeATurn(checker.RequestKey, "true")) &&
-		r.each(ctx, checker.Convergence, takeATurn(checker.UpdaterKey, "Working")) &&
+		r.each(ctx, checker.Convergence, takeATurn(checker.UpdaterKey, "drain-rendered-2")) &&
 		r.each(ctx, checker.Silence, (*member).awaitSilence) &&
 		r.each(ctx, checker.Silence, (*member).restartInSilence)
 	return convergence, r.awaitChecker(ctx)

@@ -169,7 +169,7 @@ func request(node *corev1.Node, r roll) {
 
 // signalOnNode plays an OS updater and the cluster autoscaler.
 func signalOnNode(node *corev1.Node, r roll) {
-	set(node.Annotations, checker.UpdaterKey, pick(&r, "Working", absent, absent, absent))
+	set(node.Annotations, checker.UpdaterKey, pick(&r, "drain-rendered-2", absent, absent, absent))
 	if setTaint(node, checker.ScaleInKey, absent); r%20 == 0 {
 		setTaint(node, checker.ScaleInKey, "")
 	}

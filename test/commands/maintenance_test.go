@@ -129,12 +129,12 @@ func TestWaitFailsWhenTheRequestCannotBeMet(t *testing.T) {
 }
 
 func TestStopNamesWhatKeepsANodeOut(t *testing.T) {
-	const updater = "machineconfiguration.openshift.io/state"
+	const updater = "machineconfiguration.openshift.io/desiredDrain"
 	d := newDesk(t)
 	d.register("a", `spec: {unschedulable: true}`)
 	d.register("b", ``)
 	d.agent("a", fakehost.PlainServer())
-	d.run(`nodemark maintenance start a --wait; kubectl annotate node a `+updater+`=Working`, 0)
+	d.run(`nodemark maintenance start a --wait; kubectl annotate node a `+updater+`=drain-rendered-2`, 0)
 	d.must(rig.Eventually(t.Context(), func() error {
 		j := d.begin(`nodemark status a`)
 		return errors.Join(j.cmd.Wait(), j.printed(`updater`))

@@ -129,7 +129,7 @@ func stories() []storyCase {
 			s.rival("b", ready(corev1.ConditionTrue))
 			s.enter(RequestKey, "true", "b", "a")
 		}},
-		{"the last node, for a signal", Machine{}, LastServing, func(s story) { s.enter(UpdaterKey, "Working", "a", "b", "c") }},
+		{"the last node, for a signal", Machine{}, LastServing, func(s story) { s.enter(UpdaterKey, "drain-rendered-2", "a", "b", "c") }},
 		{"a foreign taint lost", Machine{}, ForeignMarks, func(s story) { s.agent("a", func(n *corev1.Node) { n.Spec.Taints = n.Spec.Taints[1:] }) }},
 		{"foreign taints reordered", Machine{}, ForeignMarks, func(s story) { s.agent("a", func(n *corev1.Node) { slices.Reverse(n.Spec.Taints) }) }},
 		{"a foreign condition changed", Machine{}, ForeignMarks, func(s story) { s.agent("a", ready(corev1.ConditionFalse)) }},

@@ -11,7 +11,7 @@ func (v *version) urgent() bool { return v.Annotations[RequestKey] == "force" ||
 
 func (v *version) requested() bool { return v.Annotations[RequestKey] == "true" }
 
-func (v *version) updating() bool { return v.Annotations[UpdaterKey] == "Working" }
+func (v *version) updating() bool { return v.Annotations[UpdaterKey] == "drain-rendered-2" }
 
 // judgeCauses requires that a patch acts on every cause that its agent knew of.
 func (c *Checker) judgeCauses(n *node, was, now *version) {

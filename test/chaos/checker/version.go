@@ -15,7 +15,7 @@ const (
 	RequestKey  = "nodemark.io/maintenance"
 	RecordKey   = "nodemark.io/owned"
 	StateKey    = "nodemark.io/maintenance-state"
-	UpdaterKey  = "machineconfiguration.openshift.io/state"
+	UpdaterKey  = "machineconfiguration.openshift.io/desiredDrain"
 	ScaleInKey  = "ToBeDeletedByClusterAutoscaler"
 	StartupKey  = "nodemark.io/not-ready"
 	damagedKey  = "nodemark.io/owned-damaged"
