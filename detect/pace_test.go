@@ -111,3 +111,16 @@ func TestANotifiedSourceReportsOnlyChanges(t *testing.T) {
 		}
 	})
 }
+
+func TestAFabricThatIsNotJoinedYetIsAskedAgainSoon(t *testing.T) {
+	for fabric, soon := range map[facts.Fabric]bool{facts.FabricJoining: true, facts.FabricJoined: false, facts.FabricFailed: false} {
+		synctest.Test(t, func(t *testing.T) {
+			probe, paces := answering(facts.Of(facts.NVML{Devices: []facts.Device{{Fabric: facts.Of(fabric)}}})), make(chan facts.Pace, 1)
+			paces <- facts.Usual
+			start(t, withPace(newSource(stubbed(probe, func(m *facts.Machine) *facts.Fact[facts.NVML] { return &m.NVML })), paces))(5 * time.Second)
+			if got := probe.count(); got > 1 != soon {
+				t.Errorf("%s: %d probes in five seconds", fabric, got)
+			}
+		})
+	}
+}

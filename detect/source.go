@@ -45,7 +45,7 @@ type runner interface {
 // outcome is the result of an attempt.
 type outcome struct {
 	store func(*facts.Machine)
-	// failed is set if any part failed.
+	// failed is set if any part failed, or is about to change, so that the next attempt comes early.
 	failed   bool
 	maxRetry time.Duration
 	// unchanged is set if there is nothing new to report.
@@ -89,7 +89,8 @@ func (s source[T]) outcome(fact facts.Fact[T]) outcome {
 
 	var scratch facts.Machine
 	o.store(&scratch)
-	o.failed = slices.ContainsFunc(scratch.Sources(), func(s facts.Status) bool { return s.State == facts.Failed })
+	probe, _ := scratch.NVML.Get()
+	o.failed = probe.Joining() || slices.ContainsFunc(scratch.Sources(), func(s facts.Status) bool { return s.State == facts.Failed })
 	if fact.Unknown() {
 		o.maxRetry = s.maxRetry
 	}

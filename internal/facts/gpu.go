@@ -1,6 +1,9 @@
 package facts
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // NVIDIA is the GPU.Vendor of the GPUs that NVML knows.
 const NVIDIA = "nvidia"
@@ -44,12 +47,15 @@ type NVML struct {
 // Device is one GPU as NVML shows it.
 type Device struct {
 	Address    Fact[string]      `json:"address"`    // spelled as GPU.Address
+	UUID       Fact[string]      `json:"uuid"`       // tells a GPU from the one that replaces it
 	Product    Fact[string]      `json:"product"`    // free text: NVIDIA H100 80GB HBM3
 	MemoryMiB  Fact[int]         `json:"memoryMiB"`  // absent with unified memory
 	Compute    Fact[Compute]     `json:"compute"`    // absent if the driver gives none
 	Family     Fact[string]      `json:"family"`     // hopper
 	MIG        Fact[bool]        `json:"mig"`        // absent if the model has no MIG
 	Partitions Fact[[]Partition] `json:"partitions"` // absent unless MIG is enabled
+	Remapping  Fact[Remapping]   `json:"remapping"`  // absent if the model has none, and while MIG has devices
+	Fabric     Fact[Fabric]      `json:"fabric"`     // absent if the GPU has none to join
 	Clique     Fact[string]      `json:"clique"`     // <cluster UUID>.<id>; absent outside an NVLink fabric
 	VGPU       Fact[bool]        `json:"vgpu"`       // true in a guest that has a virtual GPU
 	VGPUHost   Fact[VGPUHost]    `json:"vgpuHost"`   // absent unless VGPU is true
@@ -58,6 +64,38 @@ type Device struct {
 	// Healthy is known once every health query has been answered.
 	Healthy Fact[bool] `json:"healthy"`
 }
+
+// AddFault puts one more reason in Fault, unless it is empty.
+func (d *Device) AddFault(fault string) {
+	if d.Fault != "" && fault != "" {
+		d.Fault += ", and "
+	}
+	d.Fault += fault
+}
+
+// Remapping is how the replacement of bad rows of memory stands. It is empty if all is well.
+type Remapping string
+
+// The remappings that are faults.
+const (
+	RemappingPending Remapping = "pending"
+	RemappingFailed  Remapping = "failed"
+)
+
+// Fault words r for Device.Fault.
+func (r Remapping) Fault() string {
+	return map[Remapping]string{RemappingPending: "a row remapping is pending until a reset", RemappingFailed: "a row remapping has failed"}[r]
+}
+
+// Fabric is how far a GPU has come in joining the NVLink fabric, without which CUDA does not start on it.
+type Fabric string
+
+// The states of a Fabric.
+const (
+	FabricJoining Fabric = "joining"
+	FabricJoined  Fabric = "joined"
+	FabricFailed  Fabric = "failed"
+)
 
 // Compute is a CUDA compute capability.
 type Compute struct {
@@ -91,10 +129,20 @@ func (d Device) Answered() bool { return !d.Product.Unknown() }
 // Doubt returns why an empty Fault does not show the GPU to be healthy, or nil if it does.
 func (d Device) Doubt() error { return cmp.Or(d.Product.Err(), d.Healthy.Err()) }
 
+// Checked reports whether there are GPUs, and the health of none is in doubt.
+func (n NVML) Checked() bool {
+	return len(n.Devices) > 0 && !slices.ContainsFunc(n.Devices, func(d Device) bool { return d.Doubt() != nil })
+}
+
+// Joining reports whether a GPU has yet to join its fabric.
+func (n NVML) Joining() bool {
+	return slices.ContainsFunc(n.Devices, func(d Device) bool { return d.Fabric.value == FabricJoining })
+}
+
 func (n NVML) queries() []anyFact {
 	all := []anyFact{n.Driver, n.CUDA}
 	for _, d := range n.Devices {
-		all = append(all, d.Address, d.Product, d.MemoryMiB, d.Compute, d.Family, d.MIG, d.Partitions, d.Clique, d.VGPU, d.VGPUHost, d.Healthy)
+		all = append(all, d.Address, d.UUID, d.Product, d.MemoryMiB, d.Compute, d.Family, d.MIG, d.Partitions, d.Remapping, d.Fabric, d.Clique, d.VGPU, d.VGPUHost, d.Healthy)
 	}
 	return all
 }

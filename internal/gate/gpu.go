@@ -2,7 +2,7 @@ package gate
 
 import "github.com/nodemark/nodemark/internal/facts"
 
-// gpu passes when NVML finds the NVIDIA GPUs healthy. One that it does not list is a fault.
+// gpu passes when NVML finds the NVIDIA GPUs healthy and in their fabric. One that it does not list is a fault.
 func gpu(in Input) Verdict {
 	if in.GPUFault != "" {
 		return Verdict{Why: in.GPUFault}
@@ -28,6 +28,23 @@ func gpu(in Input) Verdict {
 		if !device.Answered() {
 			return unknown("NVML", device.Product)
 		}
+		if v := fabric(device); !v.Passed() {
+			return v
+		}
+	}
+	return Verdict{}
+}
+
+func fabric(d facts.Device) Verdict {
+	const advice = "; check NVIDIA's Fabric Manager"
+	address, _ := d.Address.Get()
+	switch state, _ := d.Fabric.Get(); {
+	case d.Fabric.Err() != nil:
+		return unknown("NVML", d.Fabric)
+	case state == facts.FabricJoining:
+		return Verdict{Why: "GPU " + address + " has not joined the NVLink fabric yet" + advice}
+	case state == facts.FabricFailed:
+		return Verdict{Why: "GPU " + address + " has failed to join the NVLink fabric" + advice}
 	}
 	return Verdict{}
 }

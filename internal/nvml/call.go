@@ -75,6 +75,10 @@ func (e callError) explain() string {
 		return "the GPU has fallen off the bus; reset it or reboot"
 	case nvml.ERROR_RESET_REQUIRED:
 		return "the GPU needs a reset; reset it or reboot"
+	case nvml.ERROR_INSUFFICIENT_POWER:
+		return "a GPU lacks external power; check its cables"
+	case nvml.ERROR_IRQ_ISSUE:
+		return "the driver has found a fault in a GPU's interrupts; " + checkDriver
 	case nvml.ERROR_UNKNOWN:
 		switch e.function {
 		case initFunction:

@@ -43,9 +43,14 @@ func queryDevice(lib nvml.Interface, root hostfs.Root, index int, d *facts.Devic
 		into(&d.Compute, g.compute),
 		into(&d.Family, func() facts.Fact[string] { return facts.Then(d.Compute, family) }),
 		into(&d.MIG, g.mig),
+		into(&d.UUID, g.uuid),
 	}, g.healthQueries(d), []func() error{
+		func() error {
+			info := optional(call(lib, "nvmlDeviceGetGpuFabricInfo", handle.GetGpuFabricInfo))
+			d.Fabric, d.Clique = facts.Then(info, fabric), facts.Then(info, clique)
+			return info.Err()
+		},
 		into(&d.Partitions, func() facts.Fact[[]facts.Partition] { return onlyIf(d.MIG, g.partitions) }),
-		into(&d.Clique, g.clique),
 		into(&d.VGPU, g.virtual),
 		into(&d.VGPUHost, func() facts.Fact[facts.VGPUHost] {
 			return onlyIf(d.VGPU, func() facts.Fact[facts.VGPUHost] { return vgpuHost(root, d.Address) })
@@ -82,6 +87,10 @@ func (g gpu) address() facts.Fact[string] {
 	return facts.Then(fact(call(g.lib, "nvmlDeviceGetPciInfo_v3", g.handle.GetPciInfo)), sysfsAddress)
 }
 
+func (g gpu) uuid() facts.Fact[string] {
+	return optional(call(g.lib, "nvmlDeviceGetUUID", g.handle.GetUUID))
+}
+
 func (g gpu) product() facts.Fact[string] {
 	return facts.Then(fact(call(g.lib, "nvmlDeviceGetName", g.handle.GetName)), text("product name"))
 }
@@ -114,16 +123,28 @@ func (g gpu) mig() facts.Fact[bool] {
 	}))
 }
 
+// fabric heeds the status only once the registration is complete, as it means nothing before.
+func fabric(f nvml.GpuFabricInfo) facts.Fact[facts.Fabric] {
+	switch status := nvml.Return(f.Status); {
+	case f.State == nvml.GPU_FABRIC_STATE_NOT_SUPPORTED:
+		return facts.None[facts.Fabric]()
+	case f.State != nvml.GPU_FABRIC_STATE_COMPLETED:
+		return facts.Of(facts.FabricJoining)
+	case status == nvml.SUCCESS:
+		return facts.Of(facts.FabricJoined)
+	case status == nvml.ERROR_NOT_SUPPORTED:
+		return facts.None[facts.Fabric]()
+	}
+	return facts.Of(facts.FabricFailed)
+}
+
 // clique is known once the GPU has joined an NVLink fabric that spans machines.
-func (g gpu) clique() facts.Fact[string] {
-	fabric := optional(call(g.lib, "nvmlDeviceGetGpuFabricInfo", g.handle.GetGpuFabricInfo))
-	return facts.Then(fabric, func(f nvml.GpuFabricInfo) facts.Fact[string] {
-		id := f.ClusterUuid
-		if f.State != nvml.GPU_FABRIC_STATE_COMPLETED || f.Status != uint32(nvml.SUCCESS) || id == [16]uint8{} {
-			return facts.None[string]()
-		}
-		return facts.Of(fmt.Sprintf("%x-%x-%x-%x-%x.%d", id[:4], id[4:6], id[6:8], id[8:10], id[10:], f.CliqueId))
-	})
+func clique(f nvml.GpuFabricInfo) facts.Fact[string] {
+	id := f.ClusterUuid
+	if state, _ := fabric(f).Get(); state != facts.FabricJoined || id == [16]uint8{} {
+		return facts.None[string]()
+	}
+	return facts.Of(fmt.Sprintf("%x-%x-%x-%x-%x.%d", id[:4], id[4:6], id[6:8], id[8:10], id[10:], f.CliqueId))
 }
 
 func (g gpu) virtual() facts.Fact[bool] {

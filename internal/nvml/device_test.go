@@ -68,6 +68,22 @@ func TestHealth(t *testing.T) {
 	}
 }
 
+func TestTheCodesOfAGPUThatCannotBeOpened(t *testing.T) {
+	t.Parallel()
+	lib := build(t, fake.With())
+	for code, want := range map[fake.Fault]string{ // all that nvml.h lists for the call
+		"1": "", fake.InvalidArgument: "", fake.NoPermission: "",
+		fake.NoPower:  "a power cable is not properly attached",
+		fake.IRQIssue: "its interrupts do not work",
+		fake.GPULost:  "it has fallen off the bus",
+		fake.Unknown:  "it does not respond",
+	} {
+		if d := probeOne(t, lib, "", h100().Failing(fake.Open, code)); d.Fault != want || d.Doubt() == nil {
+			t.Errorf("code %s: the fault is %q, want %q; the doubt is %v", code, d.Fault, want, d.Doubt())
+		}
+	}
+}
+
 func TestDriverFromBeforeTheseQueriesFailsNothing(t *testing.T) {
 	t.Parallel()
 	lib := build(t, fake.With(), fake.ECC, fake.RemappedRows, fake.FieldValues, fake.FabricInfo, fake.Virtualization)
@@ -138,19 +154,23 @@ func TestProfilesHaveTheirWellKnownNames(t *testing.T) {
 	}
 }
 
-func TestCliqueNeedsACompletedRegistration(t *testing.T) {
+func TestFabricAndCliqueNeedACompletedRegistration(t *testing.T) {
 	t.Parallel()
 	const cluster = "7b968a6d-c8aa-45e1-9e07-e1e51be99c31"
 	lib := build(t, fake.With())
 	for fabric, want := range map[fake.Fabric]string{
-		{Cluster: cluster, Clique: 32766, State: 3}: cluster + ".32766",
-		{Cluster: cluster, State: 2}:                "absent",
-		{Cluster: cluster, State: 3, Status: 999}:   "absent",
-		{State: 3}: "absent",
+		{Cluster: cluster, Clique: 32766, State: 3}: "joined " + cluster + ".32766",
+		{Cluster: cluster, State: 2}:                "joining absent",
+		{State: 1, Status: 3}:                       "joining absent",
+		{State: 3}:                                  "joined absent",
+		{State: 0, Status: 999}:                     "absent absent",
+		{State: 3, Status: 3}:                       "absent absent",
+		{Cluster: cluster, State: 3, Status: 999}:   "failed absent",
 	} {
 		g := h100()
 		g.Fabric = &fabric
-		if got := word(probeOne(t, lib, "", g).Clique); got != want {
+		d := probeOne(t, lib, "", g)
+		if got := word(d.Fabric) + " " + word(d.Clique); got != want || d.Fabric.Unknown() {
 			t.Errorf("%+v gives %s, want %s", fabric, got, want)
 		}
 	}

@@ -60,7 +60,7 @@ func TestEveryReportListsAllDevicesAndSettlesWithNothingPending(t *testing.T) {
 	queryDriver(mockServer("00000000:01:00.0", "00000000:02:00.0"), job{}, func(f facts.Fact[facts.NVML]) {
 		reports = append(reports, encode(t, f))
 	})
-	if want := 3 + 2*14; len(reports) != want {
+	if want := 3 + 2*15; len(reports) != want {
 		t.Errorf("got %d reports, want %d: one after each query", len(reports), want)
 	}
 	if last := reports[len(reports)-1]; strings.Contains(last, "pending") {

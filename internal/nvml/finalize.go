@@ -34,6 +34,7 @@ func finalize(report facts.Fact[facts.NVML], err error) facts.Fact[facts.NVML] {
 func finalizeDevice(d *facts.Device, err error) bool {
 	return slices.Contains([]bool{
 		failPending(&d.Address, err),
+		failPending(&d.UUID, err),
 		failPending(&d.Product, err),
 		failPending(&d.MemoryMiB, err),
 		failPending(&d.Compute, err),
@@ -41,6 +42,8 @@ func finalizeDevice(d *facts.Device, err error) bool {
 		failPending(&d.MIG, err),
 		failPending(&d.Healthy, err),
 		failPending(&d.Partitions, err),
+		failPending(&d.Remapping, err),
+		failPending(&d.Fabric, err),
 		failPending(&d.Clique, err),
 		failPending(&d.VGPU, err),
 		failPending(&d.VGPUHost, err),

@@ -22,6 +22,10 @@ func outageFault(err error) string {
 		return "it has fallen off the bus"
 	case returned(err, nvml.ERROR_RESET_REQUIRED):
 		return "the driver asks for a reset"
+	case returned(err, nvml.ERROR_INSUFFICIENT_POWER):
+		return "a power cable is not properly attached"
+	case returned(err, nvml.ERROR_IRQ_ISSUE):
+		return "its interrupts do not work"
 	case errors.Is(err, callError{openFunction, nvml.ERROR_UNKNOWN}):
 		return "it does not respond" // many drivers say no more than this of a lost GPU
 	default:
@@ -36,17 +40,18 @@ func (g gpu) healthQueries(d *facts.Device) []func() error {
 	step := func(query func() facts.Fact[string]) func() error {
 		return func() error {
 			answer := query()
-			if fault, _ := answer.Get(); fault != "" && d.Fault != "" {
-				d.Fault += ", and " + fault
-			} else if fault != "" {
-				d.Fault = fault
-			}
+			fault, _ := answer.Get()
+			d.AddFault(fault)
 			queryErr = cmp.Or(queryErr, answer.Err())
 			return answer.Err()
 		}
 	}
+	remapFault := func() facts.Fact[string] {
+		d.Remapping = g.remapping()
+		return facts.Map(d.Remapping, facts.Remapping.Fault)
+	}
 	verdict := func() facts.Fact[bool] { return fact(d.Fault == "", queryErr) }
-	return []func() error{step(g.eccFault), step(g.remapFault), step(g.recoveryFault), into(&d.Healthy, verdict)}
+	return []func() error{step(g.eccFault), step(remapFault), step(g.recoveryFault), into(&d.Healthy, verdict)}
 }
 
 // eccFault reads the volatile count, since the aggregate one outlasts a reset.
@@ -60,13 +65,13 @@ func (g gpu) eccFault() facts.Fact[string] {
 	}))
 }
 
-func (g gpu) remapFault() facts.Fact[string] {
-	return optional(call(g.lib, "nvmlDeviceGetRemappedRows", func() (string, nvml.Return) {
+func (g gpu) remapping() facts.Fact[facts.Remapping] {
+	return optional(call(g.lib, "nvmlDeviceGetRemappedRows", func() (facts.Remapping, nvml.Return) {
 		switch _, _, pending, failed, code := g.handle.GetRemappedRows(); {
 		case failed:
-			return "a row remapping has failed", code
+			return facts.RemappingFailed, code
 		case pending:
-			return "a row remapping is pending until a reset", code
+			return facts.RemappingPending, code
 		default:
 			return "", code
 		}

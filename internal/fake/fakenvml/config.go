@@ -62,6 +62,9 @@ func (g GPU) config(out *bytes.Buffer, index int, shared Faults) error {
 	if g.MIG == NoMIG {
 		lacks[MIG] = NotSupported
 	}
+	if len(g.Partitions) > 0 {
+		lacks[RemappedRows] = NotSupported
+	}
 	registration, err := fabric.values()
 	if err != nil {
 		return err
@@ -74,6 +77,7 @@ func (g GPU) config(out *bytes.Buffer, index int, shared Faults) error {
 	line(Open, index)
 	line(PCIInfo, index, domain, bus, device, fmt.Sprintf("%08X:%02X:%02X.%X", domain, bus, device, function))
 	line(Name, index, g.Name)
+	line(UUID, index, cmp.Or(g.UUID, "GPU-"+g.Address))
 	line(Memory, index, int64(g.MemoryMiB)<<20)
 	line(ComputeCapability, index, g.Major, g.Minor)
 	line(MIG, index, bit(g.MIG == MIGEnabled))

@@ -17,8 +17,9 @@ type Driver struct {
 type GPU struct {
 	Address      string // as in sysfs: 0000:3b:00.0
 	Name         string
-	MemoryMiB    int // zero for unified memory
-	Major, Minor int // compute capability
+	UUID         string // made of the address if empty
+	MemoryMiB    int    // zero for unified memory
+	Major, Minor int    // compute capability
 	MIG          MIGMode
 	Partitions   []Partition // its MIG devices
 	Fabric       *Fabric     // nil if the model has none
@@ -76,6 +77,7 @@ const (
 	Open              Function = "nvmlDeviceGetHandleByIndex_v2"
 	PCIInfo           Function = "nvmlDeviceGetPciInfo_v3"
 	Name              Function = "nvmlDeviceGetName"
+	UUID              Function = "nvmlDeviceGetUUID"
 	Memory            Function = "nvmlDeviceGetMemoryInfo"
 	ComputeCapability Function = "nvmlDeviceGetCudaComputeCapability"
 	MIG               Function = "nvmlDeviceGetMigMode"
@@ -106,7 +108,9 @@ const (
 	NotSupported    Fault = "3"
 	NoPermission    Fault = "4"
 	NotFound        Fault = "6"
+	NoPower         Fault = "8"
 	DriverNotLoaded Fault = "9"
+	IRQIssue        Fault = "11"
 	GPULost         Fault = "15"
 	ResetRequired   Fault = "16"
 	VersionMismatch Fault = "18"

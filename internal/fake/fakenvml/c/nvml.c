@@ -169,6 +169,12 @@ int nvmlDeviceGetName(void *handle, char *name, unsigned size) {
 	return code;
 }
 
+int nvmlDeviceGetUUID(void *handle, char *uuid, unsigned size) {
+	int code = answer(__func__, gpu_of(handle));
+	next_text(uuid, size);
+	return code;
+}
+
 int nvmlDeviceGetMemoryInfo(void *handle, memory_info *memory) {
 	int code = answer(__func__, gpu_of(handle));
 	memory->total = memory->free = next_number();
