@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
@@ -21,6 +22,7 @@ func a100(n int) facts.Device {
 		Address: facts.Of("gpu-" + strconv.Itoa(n)), Product: facts.Of("NVIDIA A100-SXM4-40GB"), MemoryMiB: facts.Of(40960),
 		Compute: facts.Of(facts.Compute{Major: 8}), Family: facts.Of("ampere"), MIG: facts.Of(false), Partitions: facts.None[[]facts.Partition](),
 		Clique: facts.None[string](), VGPU: facts.Of(false), VGPUHost: facts.None[facts.VGPUHost](), Healthy: facts.Of(true),
+		Remapping: facts.Of[facts.Remapping](""), Fabric: facts.None[facts.Fabric](),
 	}
 }
 
@@ -107,6 +109,85 @@ func TestAGPUFaultStandsUntilThatGPUIsFoundHealthy(t *testing.T) {
 	w.nvmlSees(a100(1), uncheckedA100(2))
 	if got := reasons(w.wantGPUFault("").Events); !slices.Contains(got, "GPUHealthy") {
 		t.Errorf("the events are %v", got)
+	}
+}
+
+// remapped is the GPU with that UUID at the address gpu-1. With MIG, its remapping cannot be seen.
+func remapped(uuid string, r facts.Remapping, mig bool) facts.Device {
+	d := a100(1)
+	d.UUID, d.MIG, d.Remapping = facts.Of(uuid), facts.Of(mig), facts.None[facts.Remapping]()
+	if !mig {
+		d.Remapping, d.Fault = facts.Of(r), r.Fault()
+	}
+	return d
+}
+
+func TestARowRemappingThatMIGHidesStaysAFault(t *testing.T) {
+	const unhealthy, failed, pending = "GPU gpu-1 is unhealthy: ", "a row remapping has failed", "a row remapping is pending"
+	type step struct {
+		boot string
+		gpu  facts.Device
+		want string
+	}
+	hidden, withECC := remapped("a", "", true), remapped("a", "", true)
+	withECC.Fault = "ECC"
+	for name, tc := range map[string]struct {
+		first facts.Remapping
+		steps []step
+	}{
+		"failed, through reboots": {facts.RemappingFailed, []step{{"1", hidden, failed}, {"2", hidden, failed}}},
+		"other faults come and go": {facts.RemappingFailed, []step{
+			{"1", withECC, "ECC, and " + failed}, {"1", silentGPU("lost"), "lost, and " + failed}, {"2", hidden, failed},
+		}},
+		"until the GPU is replaced": {facts.RemappingFailed, []step{{"1", hidden, failed}, {"2", remapped("b", "", true), ""}}},
+		"pending, until a reboot":   {facts.RemappingPending, []step{{"1", hidden, pending}, {"2", hidden, ""}}},
+		"until the query answers":   {facts.RemappingPending, []step{{"1", hidden, pending}, {"1", remapped("a", "", false), ""}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := twoA100s(t)
+			for _, s := range append([]step{{"1", remapped("a", tc.first, false), tc.first.Fault()}}, tc.steps...) {
+				w.facts.BootID = facts.Of(s.boot)
+				w.nvmlSees(s.gpu, a100(2))
+				if s.want != "" {
+					s.want = unhealthy + s.want
+				}
+				w.wantGPUFault(s.want)
+			}
+		})
+	}
+}
+
+func TestAFailedRowRemappingOutlastsTheAbsenceOfItsGPU(t *testing.T) {
+	const failed = "GPU gpu-1 is unhealthy: a row remapping has failed"
+	w := twoA100s(t)
+	w.nvmlSees(remapped("a", facts.RemappingFailed, false), a100(2))
+	w.wantGPUFault(failed)
+	w.nvmlSees(a100(2))
+	w.step()
+	w.nvmlSees(remapped("a", "", true), a100(2))
+	w.wantGPUFault(failed)
+
+	w.plugGPUs(2)
+	w.nvmlSees(a100(2))
+	w.annotate(marks.AcceptGPUCount, "1")
+	w.wantGPUFault("")
+}
+
+func TestTheGPUGateWaitsForTheFabric(t *testing.T) {
+	for want, fabric := range map[string]facts.Fact[facts.Fabric]{
+		"GPU gpu-2 has not joined the NVLink fabric yet": facts.Of(facts.FabricJoining),
+		"GPU gpu-2 has failed to join":                   facts.Of(facts.FabricFailed),
+		"timed out":                                      facts.Fail[facts.Fabric](errors.New("timed out")),
+		"every gate passes":                              facts.Of(facts.FabricJoined),
+	} {
+		w, second := newWorld(t, "READINESS_GATES=gpu"), a100(2)
+		second.Fabric = fabric
+		w.plugGPUs(1, 2)
+		w.nvmlSees(a100(1), second)
+		w.step()
+		if got := marks.Condition(w.node, marks.ConditionReady).Message; !strings.Contains(got, want) || w.node.Labels[marks.GPUHealth] != marks.Healthy {
+			t.Errorf("got %q and the labels %v, want %q and healthy GPUs", got, w.node.Labels, want)
+		}
 	}
 }
 
@@ -247,6 +328,73 @@ func TestProbesPauseForTheGPUOperator(t *testing.T) {
 		if got := w.plan().Wants.NVML; got != want {
 			t.Errorf("with %s the pace is %v, want %v", label, got, want)
 		}
+	}
+}
+
+func TestALabelThatAnEndedMIGChangeHasLeftPausesNothing(t *testing.T) {
+	const left = "paused-for-mig-change"
+	for labels, want := range map[[2]string]facts.Pace{
+		{"pending", left}: facts.Paused, {"rebooting", left}: facts.Paused, {"success", left}: facts.Usual, {"failed", left}: facts.Usual,
+		{"success", left + "_paused-for-driver-upgrade"}: facts.Paused,
+	} {
+		w := twoA100s(t)
+		w.put(marks.Label("nvidia.com/mig.config.state"), &labels[0])
+		w.put(marks.Label("nvidia.com/gpu.deploy.nvsm"), &labels[1])
+		if got := w.plan().Wants.NVML; got != want {
+			t.Errorf("with %s the pace is %v, want %v", labels, got, want)
+		}
+	}
+}
+
+func TestAPauseThatLastsIsReported(t *testing.T) {
+	w := twoA100s(t)
+	w.put(marks.Label(upgradeState), new("drain-required"))
+	w.facts.NVML = facts.Fail[facts.NVML](facts.ErrPaused)
+	p := w.step()
+	if len(p.Problems) > 0 || p.WakeAt.Sub(w.now) != 30*time.Minute {
+		t.Fatalf("at first the problems are %v, with a wake at %s", p.Problems, p.WakeAt)
+	}
+	w.now = p.WakeAt
+	w.wantQuietRestart()
+	if p = w.step(); len(p.Problems) != 1 || !strings.Contains(p.Problems[0].Message, upgradeState+"=drain-required") {
+		t.Errorf("later the problems are %v", p.Problems)
+	}
+
+	w.put(marks.Label(upgradeState), new("upgrade-done"))
+	if p = w.step(); len(p.Problems) > 0 || !state.Of(w.node).Record.PausedSince.IsZero() {
+		t.Errorf("afterwards the problems are %v, and the record is %s", p.Problems, w.node.Annotations[marks.Owned])
+	}
+}
+
+func TestTheHealthOfAnEarlierBootIsNotShown(t *testing.T) {
+	for name, unchecked := range map[string]func(*world){
+		"a pause":        func(w *world) { w.facts.NVML = facts.Fail[facts.NVML](facts.ErrPaused) },
+		"no driver":      (*world).nvmlFails,
+		"a failed query": func(w *world) { w.nvmlSees(a100(1), uncheckedA100(2)) },
+		"a lost record": func(w *world) {
+			if w.nvmlFails(); w.facts.BootID == facts.Of("boot-1") {
+				delete(w.node.Annotations, marks.Owned)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := twoA100s(t)
+			wantHealth := func(want string) {
+				t.Helper()
+				if got := w.gpuLabels(); got["health"] != want || got["product"] == "" {
+					t.Fatalf("the labels are %v, want the health %q", got, want)
+				}
+				w.wantQuiet()
+			}
+			unchecked(w)
+			wantHealth(marks.Healthy)
+			w.facts.BootID, w.facts.NVML = facts.Of("boot-2"), facts.Fact[facts.NVML]{}
+			wantHealth(marks.Healthy) // the first probe may yet confirm it
+			unchecked(w)
+			wantHealth("")
+			w.nvmlSees(a100(1), a100(2))
+			wantHealth(marks.Healthy)
+		})
 	}
 }
 

@@ -23,6 +23,9 @@ func (s *stages) problems(f facts.Facts, node *corev1.Node) []report.Event {
 	} else if accepted.Exceeded > 0 {
 		all = append(all, report.GPUCountOutdated(accepted.Count, accepted.Exceeded))
 	}
+	if label := s.health.LongPause; label != "" {
+		all = append(all, report.GPUProbesPaused(label, s.health.State.PausedSince))
+	}
 	for _, b := range s.gates.Broken.Blockers() {
 		all = append(all, report.GateBroken(b))
 	}

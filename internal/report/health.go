@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/state"
@@ -49,4 +50,10 @@ func HealthChange(was, now []state.Finding) []Event {
 func GPUCountOutdated(accepted, listed int) Event {
 	return warning("GPUCountOutdated", "The annotation %s accepts %d GPUs, but the node has %d. Remove it, or a drop to %[2]d will go unnoticed",
 		marks.AcceptGPUCount, accepted, listed)
+}
+
+// GPUProbesPaused tells of a label of the GPU operator that has long kept the GPUs from being checked.
+func GPUProbesPaused(label string, since time.Time) Event {
+	return warning("GPUProbesPaused", "The GPUs have not been checked since %s, because the Node has the label %s. "+
+		"If the GPU operator has finished or given up, set that label back", since.UTC().Format(time.RFC3339), label)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/openjson"
 )
 
@@ -15,6 +16,10 @@ type Health struct {
 	NVMLCount int `json:"nvmlCount,omitempty"`
 	// NVMLAccepted is a count that a person has accepted, though the PCI bus has more.
 	NVMLAccepted *int `json:"nvmlAccepted,omitempty"`
+	// CheckedBoot is the last boot in which a probe had an answer of every GPU.
+	CheckedBoot string `json:"gpuBootID,omitempty"`
+	// PausedSince is when the GPU operator's labels began to hold the probes back.
+	PausedSince time.Time `json:"nvmlPausedSince,omitzero"`
 	// Findings stand for as long as their check has no newer answer.
 	Findings []Finding `json:"findings,omitempty"`
 }
@@ -30,6 +35,9 @@ type Finding struct {
 	Subjects []string `json:"subjects,omitempty"`
 	// Detail is what the probe said of an unhealthy GPU. It is empty if the record was lost.
 	Detail string `json:"detail,omitempty"`
+	// Remapping and UUID are set if a row remapping is part of the fault. MIG hides that from later probes.
+	Remapping facts.Remapping `json:"remapping,omitempty"`
+	UUID      string          `json:"uuid,omitempty"`
 	// Remaining counts the GPUs that are not gone.
 	Remaining int `json:"remaining,omitempty"`
 	// Since and BootID say when it was first seen, if that is known.

@@ -15,10 +15,11 @@ type gpus struct {
 	// accepted is Accepted.Count.
 	accepted int
 	earlier  state.Health
+	bootID   string
 }
 
 // unhealthy returns the faults that the probe found, and the earlier ones of GPUs that it could not judge.
-func (g gpus) unhealthy() []state.Finding {
+func (g gpus) unhealthy(gone []state.Finding) []state.Finding {
 	earlier := g.earlier.Found(state.Unhealthy)
 	if g.probe.Unknown() {
 		return earlier
@@ -26,22 +27,50 @@ func (g gpus) unhealthy() []state.Finding {
 	n, _ := g.probe.Get()
 	unlisted := g.unlisted()
 	var found []state.Finding
+	for _, f := range gone { // such a GPU may return with MIG, which would hide this for good
+		found = append(found, slices.DeleteFunc(about(earlier, f.Subjects), func(was state.Finding) bool { return was.Remapping != facts.RemappingFailed })...)
+	}
 	for _, d := range n.Devices {
 		// A GPU that cannot be opened has no address, but the bus knows which are not accounted for.
 		candidates := unlisted
 		if address, known := d.Address.Get(); known {
 			candidates = []string{address}
 		}
-		if d.Fault != "" {
-			found = append(found, state.Finding{Check: state.CheckGPU, Reason: state.Unhealthy, Subjects: candidates, Detail: d.Fault})
-		} else if d.Doubt() != nil {
-			found = append(found, about(earlier, candidates)...)
+		if was := about(earlier, candidates); d.Fault == "" && d.Doubt() != nil {
+			found = append(found, was...)
+		} else if f := g.fault(d, was); f.Detail != "" {
+			f.Subjects = candidates
+			found = append(found, f)
 		}
 	}
 	slices.SortFunc(found, func(a, b state.Finding) int {
 		return cmp.Or(slices.Compare(a.Subjects, b.Subjects), cmp.Compare(a.Detail, b.Detail))
 	})
 	return slices.CompactFunc(found, state.Finding.Same)
+}
+
+// fault is what the probe found of a GPU, with an earlier row remapping that it could not see.
+// NVML does not answer that query while MIG has devices, just as for a model without remapping.
+func (g gpus) fault(d facts.Device, earlier []state.Finding) state.Finding {
+	f := state.Finding{Check: state.CheckGPU, Reason: state.Unhealthy}
+	uuid, _ := d.UUID.Get()
+	mig, _ := d.MIG.Get()
+	if f.Remapping, _ = d.Remapping.Get(); f.Remapping != "" {
+		f.UUID = uuid
+	} else if d.Remapping.Unknown() || d.Remapping.State() == facts.Absent && (mig || d.MIG.Unknown()) {
+		if i := slices.IndexFunc(earlier, func(was state.Finding) bool { return g.remappingStands(was, uuid) }); i >= 0 {
+			f.Remapping, f.UUID = earlier[i].Remapping, earlier[i].UUID
+			d.AddFault(f.Remapping.Fault())
+		}
+	}
+	f.Detail = d.Fault
+	return f
+}
+
+// remappingStands goes by what ends one: a reboot if it is pending, and another GPU in any case.
+func (g gpus) remappingStands(was state.Finding, uuid string) bool {
+	replaced := uuid != "" && was.UUID != "" && uuid != was.UUID
+	return !replaced && (was.Remapping == facts.RemappingFailed || was.Remapping == facts.RemappingPending && was.BootID == g.bootID)
 }
 
 // about returns the findings that name one of the addresses.

@@ -35,18 +35,22 @@ type Output struct {
 	Probe facts.Fact[facts.NVML]
 	// Accepted is what has become of the annotation marks.AcceptGPUCount.
 	Accepted Accepted
+	// LongPause is the label, as key=value, that has held the probes back for longer than any upgrade should.
+	LongPause string
 }
 
 // Plan judges the GPUs.
 func Plan(in Input) Output {
 	out := Output{Probe: in.Machine.NVML, Accepted: readAccepted(in.Node)}
-	if driverUpgrading(in.Node) {
-		out.Wants.NVML = facts.Paused // an open NVML blocks the unloading of the driver
+	if label := pausingLabel(in.Node); label != "" {
+		out.pause(in, label)
 		if _, known := out.Probe.Get(); known {
 			out.Probe = facts.Fail[facts.NVML](errUpgrading) // it may have met a driver that was half unloaded
 		}
 	}
-	g := gpus{bus: in.Machine.GPUs, probe: out.Probe, accepted: out.Accepted.Count, earlier: in.Earlier}
+	out.State.CheckedBoot = in.checkedBoot(out.Probe)
+	boot, _ := in.Machine.BootID.Get()
+	g := gpus{bus: in.Machine.GPUs, probe: out.Probe, accepted: out.Accepted.Count, earlier: in.Earlier, bootID: cmp.Or(boot, in.Node.Status.NodeInfo.BootID)}
 	var missing, unlisted []state.Finding
 	out.State.GPUs, missing = g.onBus()
 	complete := !g.bus.Unknown() && len(missing) == 0
@@ -56,12 +60,14 @@ func Plan(in Input) Output {
 		out.Accepted.Exceeded = g.exceeding()
 	}
 
-	found := slices.Concat(missing, unlisted, g.unhealthy())
-	boot, _ := in.Machine.BootID.Get()
+	gone := slices.Concat(missing, unlisted)
+	found := slices.Concat(gone, g.unhealthy(gone))
 	for _, f := range found {
-		f.Check, f.Since, f.BootID = state.CheckGPU, state.Timestamp(in.Now), cmp.Or(boot, in.Node.Status.NodeInfo.BootID)
+		f.Check, f.Since, f.BootID = state.CheckGPU, state.Timestamp(in.Now), g.bootID
 		if i := slices.IndexFunc(in.Earlier.Findings, f.Same); i >= 0 {
-			f = in.Earlier.Findings[i]
+			was := in.Earlier.Findings[i]
+			was.Remapping, was.UUID = f.Remapping, f.UUID // an earlier release has not recorded them
+			f = was
 		}
 		out.State.Findings = append(out.State.Findings, f)
 	}
@@ -75,4 +81,18 @@ func Plan(in Input) Output {
 		out.Marks = []marks.Mark{taint}
 	}
 	return out
+}
+
+// checkedBoot returns state.Health.CheckedBoot.
+func (in Input) checkedBoot(probe facts.Fact[facts.NVML]) string {
+	n, known := probe.Get()
+	boot, _ := in.Machine.BootID.Get()
+	undated := in.Earlier.CheckedBoot == "" && in.Node.Labels[marks.GPUHealth] == marks.Healthy // as after a lost record
+	switch {
+	case !known && !probe.Unknown():
+		return ""
+	case n.Checked() || undated:
+		return cmp.Or(boot, in.Earlier.CheckedBoot)
+	}
+	return in.Earlier.CheckedBoot
 }

@@ -34,16 +34,19 @@ func (in Input) anyGPUSilent() bool {
 // gpuHealth is healthy only if the probe has vouched for every GPU.
 func (in Input) gpuHealth() facts.Fact[string] {
 	health := facts.Then(in.Probe, func(n facts.NVML) facts.Fact[string] {
-		if len(n.Devices) == 0 || slices.ContainsFunc(n.Devices, func(d facts.Device) bool { return d.Doubt() != nil }) {
+		if !n.Checked() {
 			return facts.Fail[string](errUnseen)
 		}
 		return facts.Of(marks.Healthy)
 	})
+	boot, bootKnown := in.Machine.BootID.Get()
 	switch {
 	case len(in.Health.GPUFaults()) > 0:
 		return facts.Of(marks.Unhealthy)
 	case health.Unknown() && in.Owned[marks.Label(marks.GPUHealth)].Value == marks.Unhealthy:
 		return facts.None[string]() // the fault is over, though not every GPU is known to be well
+	case health.State() == facts.Failed && bootKnown && boot != in.Health.CheckedBoot:
+		return facts.None[string]() // an earlier boot's health says nothing of this one
 	}
 	return health
 }
