@@ -28,14 +28,15 @@ type location struct {
 
 // locations returns where to look, best first. What an installer has put beside
 // the system's own folders outranks them, since they may hold leftovers.
-func locations() []location {
+func locations(host hostfs.Root) []location {
 	cpu := thisArchitecture().name
 	multiarch := "/usr/lib/" + cpu + "-linux-gnu"
 	bottlerocket := "/" + cpu + "-bottlerocket-linux-gnu/sys-root/usr/lib"
-	return []location{
+	all := []location{
 		{driverContainer, multiarch},
 		{driverContainer, "/usr/lib64"},
 		{"/", "/home/kubernetes/bin/nvidia/lib64"}, // GKE
+		{"/", "/usr/local/nvidia/lib64"},           // AKS
 		{"/", bottlerocket + "/nvidia/tesla"},
 		{"/", bottlerocket},
 		{"/", "/usr/local/glibc/usr/lib"}, // Talos, older
@@ -44,6 +45,10 @@ func locations() []location {
 		{"/", "/usr/local/lib"},           // Talos
 		{"/", "/usr/lib"},
 	}
+	for _, dir := range linkerFolders(host) { // Flatcar
+		all = append(all, location{"/", dir})
+	}
+	return all
 }
 
 // findLibrary returns the path at which the user uid should load the host's
@@ -54,7 +59,7 @@ func findLibrary(host hostfs.Root, uid int) (string, error) {
 
 	var first string
 	var refusal error
-	for _, p := range locations() {
+	for _, p := range locations(host) {
 		library, err := p.library(host, uid)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
@@ -74,7 +79,7 @@ func findLibrary(host hostfs.Root, uid int) (string, error) {
 	case refusal != nil:
 		return "", fmt.Errorf("no usable NVIDIA driver yet: %w; %s", refusal, advice)
 	default:
-		return "", fmt.Errorf("no NVIDIA driver yet: the host has no %s in the usual folders; %s", libraryName, advice)
+		return "", fmt.Errorf("no NVIDIA driver yet: the host has no %s in the usual folders or those of its ld.so.conf; %s", libraryName, advice)
 	}
 }
 
