@@ -12,8 +12,8 @@ import (
 
 const nfdPrefix = "feature.node.kubernetes.io/"
 
-func nfdFlag(name string) facts.Fact[map[string]string] {
-	return facts.Of(map[string]string{nfdPrefix + name: "true"})
+func nfdFlag(name string) facts.NFDSource {
+	return facts.NFDSource{Labels: map[string]string{nfdPrefix + name: "true"}}
 }
 
 func TestNFDLabelsGoOnlyWhenTheirOwnSourceSaysSo(t *testing.T) {
@@ -23,8 +23,9 @@ func TestNFDLabelsGoOnlyWhenTheirOwnSourceSaysSo(t *testing.T) {
 		then   facts.Fact[facts.NFD]
 		want   string
 	}{
-		"one source fails and another changes": {"nfd", facts.Of(facts.NFD{"kernel": facts.Fail[map[string]string](broken), "kernel-config": nfdFlag("c")}), "a c"},
-		"one source finds nothing":             {"nfd", facts.Of(facts.NFD{"kernel": nfdFlag("a"), "kernel-config": facts.Of(map[string]string{})}), "a"},
+		"one source fails and another changes": {"nfd", facts.Of(facts.NFD{"kernel": {Err: broken}, "kernel-config": nfdFlag("c")}), "a c"},
+		"one source finds a part":              {"nfd", facts.Of(facts.NFD{"kernel": {Labels: nfdFlag("c").Labels, Err: broken}, "kernel-config": {Labels: nfdFlag("b").Labels, Err: broken}}), "a b c"},
+		"one source finds nothing":             {"nfd", facts.Of(facts.NFD{"kernel": nfdFlag("a"), "kernel-config": {}}), "a"},
 		"after a restart none has answered":    {"nfd", facts.Fact[facts.NFD]{}, "a b"},
 		"all hang":                             {"nfd", facts.Fail[facts.NFD](broken), "a b"},
 		"switched off":                         {"", facts.Disabled[facts.NFD](), ""},

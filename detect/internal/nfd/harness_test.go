@@ -57,11 +57,10 @@ func simulate(t *testing.T, h fakehost.Host, e edits) machine {
 // summary returns the labels as sorted name=value lines, and the sources that failed.
 func summary(found facts.NFD) (lines, failed []string) {
 	for _, name := range slices.Sorted(maps.Keys(found)) {
-		set, known := found[name].Get()
-		if !known {
+		if found[name].Err != nil {
 			failed = append(failed, name)
 		}
-		for key, value := range set {
+		for key, value := range found[name].Labels {
 			lines = append(lines, strings.TrimPrefix(key, "feature.node.kubernetes.io/")+"="+value)
 		}
 	}

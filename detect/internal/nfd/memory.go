@@ -8,11 +8,11 @@ import (
 
 func memory(m machine, l labels) {
 	l.flag("memory-numa", len(m.Sys("bus/node/devices").Names(".", "*")) > 1)
+	l.flag("memory-swap", hasSwap(m))
 	m.EachDevice("bus/nd/devices", func(_ string, device sysfs.Folder) {
 		l.flag("memory-nv.present", true)
 		l.flag("memory-nv.dax", device.Text("devtype") == "nd_dax")
 	})
-	l.flag("memory-swap", hasSwap(m))
 }
 
 // hasSwap does without /proc/swaps, which some kernels lack, so that a pod need not mount it.

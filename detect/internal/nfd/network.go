@@ -1,6 +1,10 @@
 package nfd
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/nodemark/nodemark/detect/internal/sysfs"
+)
 
 func network(m machine, l labels) {
 	interfaces := m.Sys("class/net")
@@ -9,8 +13,9 @@ func network(m machine, l labels) {
 		if home, _ := interfaces.Root.Readlink(name); strings.Contains(home, "/devices/virtual/") || name == "bonding_masters" {
 			continue
 		}
-		device := m.Sys("class/net/" + name + "/device")
+		device := sysfs.NewFolder(m.Root).Sys("class/net/" + name + "/device")
 		l.flag("network-sriov.capable", device.Number("sriov_totalvfs") > 0)
 		l.flag("network-sriov.configured", device.Number("sriov_numvfs") > 0)
+		m.Fail(device.Err())
 	}
 }

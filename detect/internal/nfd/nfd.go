@@ -4,6 +4,7 @@ package nfd
 
 import (
 	"fmt"
+	"maps"
 	"runtime"
 	"sync"
 
@@ -17,7 +18,7 @@ import (
 const prefix = "feature.node.kubernetes.io/"
 
 // sources is the table of sources, by the names that the ownership record keeps.
-// A source fails as a whole, so what depends on other files has a row of its own.
+// A source that fails gives up no label, so what depends on other files has a row of its own.
 func sources() map[string]func(machine, labels) {
 	return map[string]func(machine, labels){
 		"cpu":           cpuModel,
@@ -60,11 +61,14 @@ func (m machine) read() facts.NFD {
 	for name, find := range sources() {
 		l := labels{}
 		m.Folder = sysfs.NewFolder(m.Root)
-		if find(m, l); m.Err() != nil {
-			found[name] = facts.Fail[map[string]string](fmt.Errorf("find NFD's %s labels: %w; docs/nfd.md lists the host paths to mount under NODEMARK_HOST_ROOT", name, m.Err()))
-		} else {
-			found[name] = facts.Of[map[string]string](l)
+		find(m, l)
+		err := m.Err()
+		if err != nil {
+			// A read that fails finds nothing. So what is true was seen, while any other value may be a guess.
+			maps.DeleteFunc(l, func(_, value string) bool { return value != "true" })
+			err = fmt.Errorf("find NFD's %s labels: %w; docs/nfd.md lists the host paths to mount under NODEMARK_HOST_ROOT", name, err)
 		}
+		found[name] = facts.NFDSource{Labels: l, Err: err}
 	}
 	return found
 }

@@ -61,10 +61,10 @@ func TestAHostThatIsNotMountedGivesNoAnswers(t *testing.T) {
 	for name, e := range map[string]edits{"nothing": nil, "bare mount points": {"sys": emptyDir, "proc": emptyDir, "boot": emptyDir, "etc/os-release": emptyDir}} {
 		t.Run(name, func(t *testing.T) {
 			m := machine{Folder: sysfs.NewFolder(sourcetest.Host(t, nothing{}, e)), arch: "amd64"}
-			for source, fact := range m.read() {
+			for source, found := range m.read() {
 				// The processor is asked directly.
-				if err := fact.Err(); source != "cpu" && (err == nil || !strings.Contains(err.Error(), string(m.Root))) {
-					t.Errorf("%s is %s, with the error %v; want one that names the path", source, fact.State(), err)
+				if err := found.Err; source != "cpu" && (len(found.Labels) > 0 || err == nil || !strings.Contains(err.Error(), string(m.Root))) {
+					t.Errorf("%s has %v, with the error %v; want only one that names the path", source, found.Labels, err)
 				}
 			}
 		})
@@ -121,6 +121,28 @@ func TestADamagedFileFailsOnlyTheSourcesThatReadIt(t *testing.T) {
 	} {
 		if _, failed := summary(simulate(t, h, tc.edits).read()); strings.Join(failed, " ") != tc.want {
 			t.Errorf("with %q the sources %v fail, want %s", tc.edits, failed, tc.want)
+		}
+	}
+}
+
+func TestADeviceThatCannotBeReadHidesNoOther(t *testing.T) {
+	const first, port = "sys/devices/pci0000:00/0000:00:01.0/", "sys/devices/platform/xhci-hcd/1-0/"
+	h := fakehost.HGXH100()
+	h.CPU.Count, h.MemoryBlockMiB, h.USB = 2, 0, fakehost.MixedWorkstation().USB
+	want, _ := summary(simulate(t, h, nil).read())
+
+	h.PCI = append(h.PCI, fakehost.Device{Address: "0000:00:01.0", Class: 0x0207, Vendor: 0x15b3, Interface: "eth0"})
+	h.USB = append(h.USB, fakehost.USBDevice{Port: "1-0", Class: 0x09})
+	for _, e := range []edits{
+		{first + "class": unreadable},
+		{first + "vendor": "<html>"},
+		{first + "sriov_totalvfs": unreadable},
+		{port + "idVendor": unreadable},
+		{"sys/block/loop0/queue/rotational": unreadable},
+	} {
+		got, failed := summary(simulate(t, h, e).read())
+		if diff := cmp.Diff(want, got); diff != "" || failed == nil {
+			t.Errorf("with %q the sources %v fail; labels (-want +got):\n%s", e, failed, diff)
 		}
 	}
 }

@@ -18,7 +18,7 @@ const (
 
 // pciDevice is one function on the bus.
 type pciDevice struct {
-	address       string
+	dir           hostfs.Root
 	class, vendor string // four hexadecimal digits each
 }
 
@@ -37,7 +37,9 @@ func pci(m machine, l labels) {
 		default:
 			continue
 		}
-		sriov := m.Has("/sys/bus/pci/devices/" + d.address + "/sriov_totalvfs")
+		device := sysfs.NewFolder(d.dir)
+		sriov := device.Has("sriov_totalvfs")
+		m.Fail(device.Err())
 		for _, name := range names {
 			l.flag("pci-"+name+".present", true)
 			l.flag("pci-"+name+".sriov.capable", sriov)
@@ -47,12 +49,13 @@ func pci(m machine, l labels) {
 
 func (d pciDevice) in(class string) bool { return strings.HasPrefix(d.class, class) }
 
+// scanPCI returns the devices that can be read, and the error of the first that cannot.
 func scanPCI(root hostfs.Root) ([]pciDevice, error) {
 	var devices []pciDevice
 	host := sysfs.NewFolder(root)
-	host.EachDevice("bus/pci/devices", func(address string, device sysfs.Folder) {
+	host.EachDevice("bus/pci/devices", func(_ string, device sysfs.Folder) {
 		if class, vendor := device.Hex("class", 24)>>8, device.Hex("vendor", 16); device.Err() == nil {
-			devices = append(devices, pciDevice{address, fmt.Sprintf("%04x", class), fmt.Sprintf("%04x", vendor)})
+			devices = append(devices, pciDevice{device.Root, fmt.Sprintf("%04x", class), fmt.Sprintf("%04x", vendor)})
 		}
 	})
 	return devices, host.Err()

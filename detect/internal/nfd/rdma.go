@@ -10,10 +10,10 @@ const vendorMellanox = "15b3"
 // rdma writes two spellings: NFD's code has dropped the "custom-" that its
 // manual still shows, and selectors of both kinds are in use.
 func rdma(m machine, l labels) {
+	verbs, manager := loaded(m, "ib_uverbs"), loaded(m, "rdma_ucm")
 	devices, err := m.pciBus()
 	m.Fail(err)
 	capable := slices.ContainsFunc(devices, func(d pciDevice) bool { return d.vendor == vendorMellanox })
-	verbs, manager := loaded(m, "ib_uverbs"), loaded(m, "rdma_ucm")
 	for _, name := range []string{"rdma", "custom-rdma"} {
 		l.flag(name+".capable", capable)
 		l.flag(name+".available", verbs && manager)

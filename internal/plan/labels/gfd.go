@@ -21,7 +21,7 @@ func (in Input) gfdLabels() []labelSet {
 	if !in.Config.Compat.GFD {
 		return nil
 	}
-	return []labelSet{{marks.SourceGFD, gfdPrefix, facts.Map(in.Machine.NVML, in.gfdValues)}}
+	return []labelSet{{source: marks.SourceGFD, prefix: gfdPrefix, labels: facts.Map(in.Machine.NVML, in.gfdValues)}}
 }
 
 func (in Input) gfdValues(n facts.NVML) map[string]facts.Fact[string] {

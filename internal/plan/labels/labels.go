@@ -87,6 +87,8 @@ type labelSet struct {
 	source string
 	prefix string // of all its keys
 	labels facts.Fact[map[string]facts.Fact[string]]
+	// partial are the labels that a source has found though it failed.
+	partial map[string]string
 }
 
 func (out *Output) addSet(in Input, set labelSet) {
@@ -97,7 +99,14 @@ func (out *Output) addSet(in Input, set labelSet) {
 		}
 		return
 	}
-	out.Detected = append(out.Detected, in.Owned.From(set.source)...)
+	for _, m := range in.Owned.From(set.source) {
+		if _, found := set.partial[m.Key]; !found {
+			out.Detected = append(out.Detected, m)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(set.partial)) {
+		out.Detected = append(out.Detected, in.markFor(label{key, facts.Of(set.partial[key])}, set.source)...)
+	}
 	out.Unknown = append(out.Unknown, set.prefix+"*")
 	if set.source == facts.SourceNFD {
 		out.Failed = append(out.Failed, set.prefix+"*")

@@ -17,11 +17,16 @@ func (in Input) nfdLabels() []labelSet {
 	}
 	parts, known := in.Machine.NFD.Get()
 	if !known {
-		return []labelSet{{facts.SourceNFD, nfdPrefix, facts.Map(in.Machine.NFD, func(facts.NFD) map[string]facts.Fact[string] { return nil })}}
+		return []labelSet{{source: facts.SourceNFD, prefix: nfdPrefix, labels: facts.Map(in.Machine.NFD, func(facts.NFD) map[string]facts.Fact[string] { return nil })}}
 	}
 	var sets []labelSet
 	for _, name := range slices.Sorted(maps.Keys(parts)) {
-		sets = append(sets, labelSet{marks.JoinSource(facts.SourceNFD, name), nfdPrefix, facts.Map(parts[name], allKnown)})
+		part := parts[name]
+		set := labelSet{source: marks.JoinSource(facts.SourceNFD, name), prefix: nfdPrefix, labels: facts.Of(allKnown(part.Labels))}
+		if part.Err != nil {
+			set.labels, set.partial = facts.Fail[map[string]facts.Fact[string]](part.Err), part.Labels
+		}
+		sets = append(sets, set)
 	}
 	return sets
 }
