@@ -8,7 +8,7 @@ type Machine struct {
 	BootID   Fact[string]
 	BootTime Fact[time.Time]
 	CPU      Fact[CPU]
-	// MemoryGiB is the installed memory, rounded up.
+	// MemoryGiB is the installed memory of the NUMA nodes that have CPUs, rounded up.
 	MemoryGiB Fact[int]
 	// GPUs are the GPUs on the PCI bus, sorted by address. Absent if there is none.
 	GPUs Fact[[]GPU]

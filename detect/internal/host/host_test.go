@@ -1,6 +1,9 @@
 package host_test
 
 import (
+	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/nodemark/nodemark/detect/internal/host"
@@ -53,7 +56,43 @@ func TestCPUIsDescribedFromTheHostsFiles(t *testing.T) {
 	}
 }
 
-func TestMemoryComesFromBlocksOrElseMemTotal(t *testing.T) {
+const zones, nodes = "proc/zoneinfo", "sys/devices/system/node/"
+
+func zone(node int, name string, mib int) string {
+	pages := mib << 20 / os.Getpagesize()
+	return fmt.Sprintf("Node %d, zone %8s\n  pages free     7\n        spanned  %d\n        present  %d\n        managed  %d\n  pagesets\n",
+		node, name, 2*pages, pages, pages/2)
+}
+
+func TestMemoryIsWhatIsPresentInTheNodesWithCPUs(t *testing.T) {
+	server := zone(0, "DMA", 15) + zone(0, "DMA32", 1700) + zone(0, "Normal", 126<<10) + zone(0, "Movable", 0) + zone(1, "Normal", 128<<10)
+	grace := zone(0, "DMA", 2<<10) + zone(0, "Normal", 478<<10)
+	for name, tc := range map[string]struct {
+		edits st.Edits
+		want  string
+	}{
+		"a hole counts for nothing":  {st.Edits{zones: server, nodes + "node0/cpulist": "0-31\n", nodes + "node1/cpulist": "32-63\n"}, "256"},
+		"a GPU before its driver":    {st.Edits{zones: grace, nodes + "node0/cpulist": "0-71\n", nodes + "node1/cpulist": "\n"}, "480"},
+		"and with it":                {st.Edits{zones: grace + zone(1, "Movable", 96<<10), nodes + "node0/cpulist": "0-71\n", nodes + "node1/cpulist": "\n"}, "480"},
+		"memory that was plugged in": {st.Edits{zones: grace + zone(0, "Movable", 32<<10), nodes + "node0/cpulist": "0-71\n"}, "512"},
+		"a kernel without NUMA":      {st.Edits{zones: grace}, "480"},
+		"megabytes of CPUs":          {st.Edits{zones: grace + strings.Repeat("    cpu: 0\n", 200_000) + zone(1, "Normal", 480<<10)}, "960"},
+		"unreadable zones":           {st.Edits{zones: st.Unreadable}, "failed"},
+		"no zone":                    {st.Edits{zones: ""}, "failed"},
+		"a garbled zone":             {st.Edits{zones: grace + "present many"}, "failed"},
+		"an unreadable node":         {st.Edits{nodes + "node1/cpulist": st.Unreadable}, "failed"},
+		"sys is not mounted":         {st.Edits{"sys": st.EmptyDir}, "failed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := fakehost.Host{MemoryGiB: 258, MemoryBlockMiB: 2048}
+			if got := host.MemoryGiB(st.Host(t, h, tc.edits)); st.Show(got) != tc.want {
+				t.Errorf("got %s, want %s; error: %v", st.Show(got), tc.want, got.Err())
+			}
+		})
+	}
+}
+
+func TestWithoutZonesMemoryComesFromBlocksOrElseMemTotal(t *testing.T) {
 	const dir, info = "sys/devices/system/memory", "proc/meminfo"
 	const less = "MemTotal:        6500000 kB\n" // 6.2 GiB
 	for name, tc := range map[string]struct {
@@ -63,6 +102,7 @@ func TestMemoryComesFromBlocksOrElseMemTotal(t *testing.T) {
 		"blocks win":                      {st.Edits{info: less}, "8"},
 		"blocks need no proc":             {st.Edits{"proc": st.Missing}, "8"},
 		"an offline block":                {st.Edits{dir + "/memory3/online": "0\n"}, "6"},
+		"a GPU's block":                   {st.Edits{nodes + "node1/cpulist": "\n", nodes + "node1/memory3": "-> ../../memory/memory3"}, "6"},
 		"only a state file":               {st.Edits{dir + "/memory9/state": "online\n", dir + "/memory10/state": "offline\n"}, "10"},
 		"other entries":                   {st.Edits{dir + "/power/async": "x", dir + "/memory_tiering/uevent": ""}, "8"},
 		"half a GiB of blocks":            {st.Edits{dir + "/block_size_bytes": "8000000\n"}, "1"},
@@ -77,6 +117,7 @@ func TestMemoryComesFromBlocksOrElseMemTotal(t *testing.T) {
 		"sys is not mounted":              {st.Edits{"sys": st.EmptyDir}, "failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			tc.edits[zones] = st.Missing
 			got := host.MemoryGiB(st.Host(t, fakehost.Host{MemoryGiB: 8, MemoryBlockMiB: 2048}, tc.edits))
 			if st.Show(got) != tc.want {
 				t.Errorf("got %s, want %s; error: %v", st.Show(got), tc.want, got.Err())
@@ -99,18 +140,18 @@ func TestBootIDIsOneWordOrAFailure(t *testing.T) {
 	}
 }
 
-func TestTheBlocksAreReadAgainOnlyWhenMemTotalHasChanged(t *testing.T) {
-	const block, info = "sys/devices/system/memory/memory3/online", "proc/meminfo"
+func TestMemoryIsMeasuredAgainOnlyWhenMemTotalHasChanged(t *testing.T) {
+	eight, six := zone(0, "Normal", 8<<10), zone(0, "Normal", 6<<10)
 	var memory host.Memory
-	for _, step := range []struct{ why, block, info, want string }{
-		{"the first read fails", "maybe", "MemTotal: 8000000 kB", "failed"},
-		{"a failure is not kept", "1", "MemTotal: 8000000 kB", "8"},
-		{"no block is read", "maybe", "MemTotal: 8000000 kB", "8"},
-		{"a block goes offline", "0", "MemTotal: 6000000 kB", "6"},
-		{"MemTotal is gone", "1", st.Missing, "8"},
-		{"and so nothing is kept", "0", st.Missing, "6"},
+	for _, step := range []struct{ why, zones, info, want string }{
+		{"the first read fails", "garbled", "MemTotal: 8000000 kB", "failed"},
+		{"a failure is not kept", eight, "MemTotal: 8000000 kB", "8"},
+		{"no zone is read", "garbled", "MemTotal: 8000000 kB", "8"},
+		{"a block goes offline", six, "MemTotal: 6000000 kB", "6"},
+		{"MemTotal is gone", eight, st.Missing, "8"},
+		{"and so nothing is kept", six, st.Missing, "6"},
 	} {
-		got := memory.GiB(st.Host(t, fakehost.Host{MemoryGiB: 8, MemoryBlockMiB: 2048}, st.Edits{block: step.block, info: step.info}))
+		got := memory.GiB(st.Host(t, fakehost.Host{}, st.Edits{zones: step.zones, "proc/meminfo": step.info}))
 		if st.Show(got) != step.want {
 			t.Errorf("%s: got %s, want %s; error: %v", step.why, st.Show(got), step.want, got.Err())
 		}

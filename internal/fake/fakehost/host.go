@@ -6,6 +6,7 @@ package fakehost
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -19,8 +20,7 @@ type Host struct {
 	BootTime  time.Time
 	CPU       CPU
 	MemoryGiB int
-	// MemoryBlockMiB is the size of a block in sysfs. With zero, the kernel has
-	// no memory hotplug and only MemTotal tells the size.
+	// MemoryBlockMiB is the size of a block in sysfs. With zero, the kernel has no memory hotplug.
 	MemoryBlockMiB int
 	NUMANodes      int
 	SwapGiB        int
@@ -130,6 +130,8 @@ func (h Host) memoryFiles() tree {
 	const reservedKiB = 300 << 10 // MemTotal leaves out what firmware and kernel keep
 	t := tree{file("proc/meminfo", fmt.Sprintf("MemTotal:       %d kB\nMemFree:        524288 kB\nSwapTotal:      %d kB",
 		h.MemoryGiB<<20-reservedKiB, h.SwapGiB<<20))}
+	pages := (h.MemoryGiB<<30 - 1<<20) / os.Getpagesize() // the first MiB is the firmware's
+	t = append(t, file("proc/zoneinfo", fmt.Sprintf("Node 0, zone   Normal\n  pages free     131072\n        present  %d", pages)))
 	for i := range h.NUMANodes {
 		home := fmt.Sprintf("devices/system/node/node%d", i)
 		t = append(t, dir("sys/"+home), link("sys/bus/node/devices/"+path.Base(home), "../../../"+home))
