@@ -3,10 +3,7 @@
 package capacity
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,12 +15,14 @@ import (
 
 // Template is what every node of a group will be, once nodemark has marked it.
 type Template struct {
-	CPU, Memory string // quantities
+	CPU, Memory, Disk string // quantities; Disk is empty if the kubelet reports none
 	// GPUResource is empty on a node without GPUs.
 	GPUResource string
 	GPUCount    int64
-	Labels      map[string]string
-	Taints      []corev1.Taint
+	// Extended holds the quantities of the other extended resources, and of huge pages.
+	Extended map[string]string
+	Labels   map[string]string
+	Taints   []corev1.Taint
 	// Notes say what could not be told from the Node.
 	Notes Notes
 
@@ -53,11 +52,10 @@ func Of(node *corev1.Node, o Options) (Template, error) {
 	}
 	s := filter{Options: o, node: node, record: n.Record}
 
-	t.CPU, t.Memory = size(node)
+	t.measure(node)
 	if t.CPU == "" || t.Memory == "" {
 		return t, fmt.Errorf("neither the kubelet nor nodemark has reported the CPUs and memory of Node %s: wait for them, or name another node", node.Name)
 	}
-	t.countGPUs(node)
 	t.Labels, t.standard = s.labels()
 	t.Taints = s.taints()
 	t.Notes = append(t.Notes, s.caveats()...)
@@ -68,42 +66,3 @@ func Of(node *corev1.Node, o Options) (Template, error) {
 type Notes []string
 
 func (n *Notes) add(format string, args ...any) { *n = append(*n, fmt.Sprintf(format, args...)) }
-
-// size prefers the kubelet's figures: the installed memory is more than any pod can get.
-func size(node *corev1.Node) (cpu, memory string) {
-	cpu = node.Labels[marks.CPUCount]
-	if gib := node.Labels[marks.MemoryGiB]; gib != "" {
-		memory = gib + "Gi"
-	}
-	if q := node.Status.Capacity.Cpu(); !q.IsZero() {
-		cpu = q.String()
-	}
-	if q := node.Status.Capacity.Memory(); !q.IsZero() {
-		memory = strconv.FormatInt(q.Value()>>20, 10) + "Mi"
-	}
-	return cpu, memory
-}
-
-// countGPUs prefers what a device plugin advertises, which differs from the hardware when GPUs are shared or partitioned.
-func (t *Template) countGPUs(node *corev1.Node) {
-	type plugin struct{ vendor, resource string }
-	plugins := []plugin{
-		{facts.NVIDIA, "nvidia.com/gpu"}, {"amd", "amd.com/gpu"}, {"intel", "gpu.intel.com/xe"}, {"intel", "gpu.intel.com/i915"}, {"habana", "habana.ai/gaudi"},
-	}
-	for _, p := range plugins {
-		if q := node.Status.Capacity[corev1.ResourceName(p.resource)]; !q.IsZero() {
-			t.GPUResource, t.GPUCount = p.resource, q.Value()
-			return
-		}
-	}
-	count, _ := strconv.ParseInt(node.Labels[marks.GPUCount], 10, 64)
-	vendor := node.Labels[marks.GPUVendor]
-	switch i := slices.IndexFunc(plugins, func(p plugin) bool { return p.vendor == vendor }); {
-	case count <= 0:
-	case i < 0:
-		t.Notes.add("the resource name of GPUs from %s is not known: declare it by hand", cmp.Or(vendor, "this vendor"))
-	default:
-		t.GPUResource, t.GPUCount = plugins[i].resource, count
-		t.Notes.add("Node %s does not advertise %s, so the count is that of the GPUs on its bus", node.Name, t.GPUResource)
-	}
-}

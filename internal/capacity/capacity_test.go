@@ -50,8 +50,15 @@ metadata:
     example.com/tier: training
     example.com/canary: "true"
     pool: ""
+    alpha.eksctl.io/instance-id: i-0fedcba9876543210
+    example.com/machine: i-0123456789abcdef0
+    plan.upgrade.cattle.io/agents: 9f86d081884c
+    topology.ebs.csi.aws.com/zone: us-west-2a
 spec:
+  providerID: aws:///us-west-2a/i-0123456789abcdef0
   taints:
+  - {key: UpdateInProgress, effect: PreferNoSchedule}
+  - {key: nidhogg.uswitch.com/kube-system.kiam, effect: NoSchedule}
   - {key: nvidia.com/gpu, value: present, effect: NoSchedule}
   - {key: example.com/costly, effect: PreferNoSchedule}
   - {key: example.com/out, effect: NoSchedule}
@@ -63,7 +70,7 @@ spec:
   - {key: startup-taint.cluster-autoscaler.kubernetes.io/other, effect: NoSchedule}
   - {key: DeletionCandidateOfClusterAutoscaler, value: "1700000000", effect: PreferNoSchedule}
 status:
-  capacity: {cpu: "4", memory: 16069060Ki, nvidia.com/gpu: "1"}
+  capacity: {cpu: "4", memory: 16069060Ki, ephemeral-storage: 83873772Ki, pods: "58", hugepages-1Gi: "0", nvidia.com/gpu: "1"}
 `
 
 func parseNode(t *testing.T, text string) *corev1.Node {
@@ -124,9 +131,10 @@ func TestEachFormatHoldsOnlyWhatTheNextNodeWillHave(t *testing.T) {
 metadata:
   annotations:
     capacity.cluster-autoscaler.kubernetes.io/cpu: "4"
+    capacity.cluster-autoscaler.kubernetes.io/ephemeral-disk: 81907Mi
     capacity.cluster-autoscaler.kubernetes.io/gpu-count: "1"
     capacity.cluster-autoscaler.kubernetes.io/gpu-type: nvidia.com/gpu
-    capacity.cluster-autoscaler.kubernetes.io/labels: cloud.google.com/gke-accelerator=nvidia-t4,example.com/tier=training,kubernetes.io/arch=arm64,nodemark.io/gpu.type=t4,nodemark.io/instance-type=g5g.xlarge,nodemark.io/zone=us-west-2a,pool=
+    capacity.cluster-autoscaler.kubernetes.io/labels: cloud.google.com/gke-accelerator=nvidia-t4,example.com/tier=training,kubernetes.io/arch=arm64,nodemark.io/gpu.type=t4,nodemark.io/instance-type=g5g.xlarge,nodemark.io/zone=us-west-2a,pool=,topology.ebs.csi.aws.com/zone=us-west-2a
     capacity.cluster-autoscaler.kubernetes.io/memory: 15692Mi
     capacity.cluster-autoscaler.kubernetes.io/taints: example.com/costly:PreferNoSchedule,nvidia.com/gpu=present:NoSchedule
 `},
@@ -139,6 +147,7 @@ metadata:
   <label/nodemark.io/zone|us-west-2a>,
   <label/pool|>,
   <resources/cpu|4>,
+  <resources/ephemeral-storage|81907Mi>,
   <resources/memory|15692Mi>,
   <resources/nvidia.com/gpu|1>,
   <taint/example.com/costly|:PreferNoSchedule>,
@@ -199,6 +208,38 @@ func TestLabelsStandInForWhatTheKubeletHasNotReported(t *testing.T) {
 	node.Status.Capacity = corev1.ResourceList{"amd.com/gpu": resource.MustParse("64")}
 	if got := templateOf(t, node, Options{}); got.GPUCount != 64 {
 		t.Errorf("partitioned GPUs count as %d", got.GPUCount)
+	}
+}
+
+func TestWhatIsAdvertisedIsDeclared(t *testing.T) {
+	for advertised, want := range map[string]struct{ gpus, others, note string }{
+		"nvidia.com/gpu: 0, nvidia.com/mig-1g.10gb: 7":           {gpus: "nvidia.com/mig-1g.10gb=7"},
+		"nvidia.com/gpu.shared: 4":                               {gpus: "nvidia.com/gpu.shared=4"},
+		"nvidia.com/mig-1g.10gb: 1, nvidia.com/mig-2g.20gb: 3":   {"nvidia.com/mig-2g.20gb=3", "nvidia.com/mig-1g.10gb=1", "left out: nvidia.com/mig-1g.10gb=1."},
+		"nvidia.com/gpu: 1, nvidia.com/mig-1g.10gb: 7":           {"nvidia.com/gpu=1", "nvidia.com/mig-1g.10gb=7", "left out: nvidia.com/mig-1g.10gb=7."},
+		"nvidia.com/gpu: 7, hugepages-2Mi: 1Gi, example.io/a: 2": {"nvidia.com/gpu=7", "example.io/a=2 hugepages-2Mi=1Gi", "left out: example.io/a=2, hugepages-2Mi=1Gi."},
+		"nvidia.com/mig-1g.10gb: 0":                              {gpus: "=0", note: "advertises none of its MIG devices"},
+	} {
+		template := templateOf(t, parseNode(t, `
+metadata: {labels: {nodemark.io/gpu.vendor: nvidia, nodemark.io/gpu.count: "1", nodemark.io/gpu.mig: enabled}}
+status: {capacity: {cpu: 8, memory: 1Gi, `+advertised+`}}`), Options{})
+		capi, _ := template.ClusterAPI()
+		if got := fmt.Sprint(template.GPUResource, "=", template.GPUCount); got != want.gpus || !hasNote(append(template.Notes, capi.Notes...), want.note) {
+			t.Errorf("%s: the GPUs are %s, with the notes %q and %q", advertised, got, template.Notes, capi.Notes)
+		}
+		aws, _ := template.AWS("")
+		for pair := range strings.FieldsSeq(want.others) {
+			if !strings.Contains(aws.Text, "/resources/"+strings.Replace(pair, "=", `","Value":"`, 1)+`"`) {
+				t.Errorf("%s: no tag says %s in %s", advertised, pair, aws.Text)
+			}
+		}
+	}
+}
+
+func TestASmallNumberIsNotTheNameOfAMachine(t *testing.T) {
+	node := parseNode(t, `{metadata: {labels: {tier: "1"}}, spec: {providerID: "azure:///virtualMachines/1"}, status: {capacity: {cpu: 8, memory: 1Gi}}}`)
+	if got := templateOf(t, node, Options{}).Labels; got["tier"] != "1" {
+		t.Errorf("the labels are %v", got)
 	}
 }
 

@@ -27,7 +27,7 @@ func (t Template) entries() entries {
 	labels := maps.Clone(t.Labels)
 	maps.Copy(labels, t.standard) // at size zero, the autoscaler's Cluster API provider knows none of them
 	delete(labels, karpenterCapacityType)
-	e := entries{"cpu": {t.CPU}, "memory": {t.Memory}, "labels": pairs(labels), "taints": nil, "gpu-type": nil, "gpu-count": nil}
+	e := entries{"cpu": {t.CPU}, "memory": {t.Memory}, "ephemeral-disk": strings.Fields(t.Disk), "labels": pairs(labels), "taints": nil, "gpu-type": nil, "gpu-count": nil}
 	for _, taint := range t.Taints {
 		e["taints"] = append(e["taints"], taint.ToString())
 	}
@@ -35,6 +35,15 @@ func (t Template) entries() entries {
 		e["gpu-type"], e["gpu-count"] = []string{t.GPUResource}, []string{strconv.FormatInt(t.GPUCount, 10)}
 	}
 	return e
+}
+
+// undeclared tells of the resources for which Cluster API has no annotation.
+func (t Template) undeclared() (notes Notes) {
+	if len(t.Extended) > 0 {
+		notes.add("the annotations hold one kind of GPU and no other resource, so these are left out: %s. A pod that asks for one starts no node while the group is empty",
+			strings.Join(pairs(t.Extended), ", "))
+	}
+	return notes
 }
 
 // ClusterAPI returns the annotations of a MachineDeployment or MachineSet, as a merge patch.
@@ -46,7 +55,7 @@ func (t Template) ClusterAPI() (Declaration, error) {
 		}
 	}
 	text, err := yaml.Marshal(map[string]map[string]map[string]string{"metadata": {"annotations": annotations}})
-	return Declaration{Text: string(text)}, err
+	return Declaration{Text: string(text), Notes: t.undeclared()}, err
 }
 
 // Merged is a group's annotations after Merge.
@@ -54,14 +63,14 @@ type Merged struct {
 	Annotations map[string]string
 	// Changes are the entries that were added or removed.
 	Changes []string
-	// Notes tell of others' entries that differ from the Node.
+	// Notes tell of others' entries that differ from the Node, and of what cannot be declared.
 	Notes []string
 }
 
 // Merge brings a group's annotations in line with the template. It changes only
 // the entries that it wrote before, and wrong labels and taints under nodemark's prefix.
 func (t Template) Merge(annotations map[string]string) Merged {
-	m := Merged{Annotations: map[string]string{}}
+	m := Merged{Annotations: map[string]string{}, Notes: t.undeclared()}
 	maps.Copy(m.Annotations, annotations)
 	var wrote entries
 	if text, ok := annotations[ownedAnnotation]; ok && json.Unmarshal([]byte(text), &wrote) != nil {

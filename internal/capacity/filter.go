@@ -3,6 +3,7 @@ package capacity
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,19 +27,15 @@ func transientLabels() marks.Patterns {
 		marks.GPUHealth, marks.ServicingSignal, marks.MaintenanceState,
 		"nvidia.com/gfd.timestamp", "nvidia.com/gpu.clique", "nvidia.com/gpu.deploy.*", "nvidia.com/gpu-driver-upgrade*", "nvidia.com/mig.config.state",
 		"flatcar-linux-update.v1.flatcar-linux.net/*", "aws-node-termination-handler/*", "instance.hetzner.cloud/*",
+		"alpha.eksctl.io/instance-id", "plan.upgrade.cattle.io/*", "rke.cattle.io/machine", "doks.digitalocean.com/node-id",
 	}
 }
 
-// transientTaints are the taints that Kubernetes and its usual companions put on a node for a while.
-func transientTaints() marks.Patterns {
-	return marks.Patterns{
-		marks.Prefix + "not-ready", marks.Prefix + "maintenance",
-		"node.kubernetes.io/*", "node.cloudprovider.kubernetes.io/*", "node.cluster.x-k8s.io/*", "readiness.k8s.io/*",
-		"startup-taint.cluster-autoscaler.kubernetes.io/*", "status-taint.cluster-autoscaler.kubernetes.io/*", "ignore-taint.cluster-autoscaler.kubernetes.io/*",
-		"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/*",
-		"node.cilium.io/agent-not-ready", "ebs.csi.aws.com/agent-not-ready", "efs.csi.aws.com/agent-not-ready",
-		"weave.works/kured-node-reboot", "aws-node-termination-handler/*", "cloud.google.com/impending-node-termination",
-	}
+// namesNode reports whether a label's value is a name of this one machine.
+func (s filter) namesNode(value string) bool {
+	const minIDLength = 8 // a machine's index in an Azure scale set is any small number
+	id := path.Base(s.node.Spec.ProviderID)
+	return value == s.node.Name || value != "" && value == s.node.Labels[corev1.LabelHostname] || len(id) >= minIDLength && value == id
 }
 
 // isPlatformKey reports whether a key is in a domain of Kubernetes, a cloud or an autoscaler.
@@ -54,15 +51,18 @@ func inDomain(key string, domains ...string) bool {
 // labels returns the group's own labels and the well-known ones.
 func (s filter) labels() (group, standard map[string]string) {
 	group, standard = map[string]string{}, map[string]string{}
-	wellKnown := []string{corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable, corev1.LabelTopologyRegion, corev1.LabelTopologyZone, karpenterCapacityType}
+	wellKnown := marks.Patterns{
+		corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable, corev1.LabelTopologyRegion, corev1.LabelTopologyZone, karpenterCapacityType,
+		// A volume's node affinity names these. Other CSI drivers' keys are not in a platform's domain, so they count as the group's.
+		"topology.ebs.csi.aws.com/zone", "topology.k8s.aws/zone-id", "topology.disk.csi.azure.com/zone", "topology.gke.io/zone", "failure-domain.beta.kubernetes.io/*",
+	}
 	// Pods select these, and it is often the group's own bootstrap that sets them.
 	selected := marks.Patterns{"node-role.kubernetes.io/*", "feature.node.kubernetes.io/*", "k8s.amazonaws.com/accelerator"}
 	for key, value := range s.node.Labels {
 		id := marks.Label(key)
-		namesNode := value == s.node.Name || value != "" && value == s.node.Labels[corev1.LabelHostname]
 		switch {
-		case !s.isGroupMark(id), namesNode, transientLabels().Match(key):
-		case slices.Contains(wellKnown, key):
+		case !s.isGroupMark(id), s.namesNode(value), transientLabels().Match(key):
+		case wellKnown.Match(key):
 			standard[key] = value
 		case s.record.Owned.Has(id), !isPlatformKey(key), selected.Match(key):
 			group[key] = value
@@ -74,7 +74,7 @@ func (s filter) labels() (group, standard map[string]string) {
 func (s filter) taints() []corev1.Taint {
 	var taints []corev1.Taint
 	for _, t := range s.node.Spec.Taints {
-		if s.isGroupMark(marks.Taint(t.Key, t.Effect)) && !transientTaints().Match(t.Key) && !s.isStartup(t.Key) &&
+		if s.isGroupMark(marks.Taint(t.Key, t.Effect)) && !marks.IsTransientTaint(t.Key) && !s.isStartup(t.Key) &&
 			t.Key != s.Config.MaintenanceTaint.Key && t.Key != s.Config.GPUFaultTaint.Key {
 			taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}

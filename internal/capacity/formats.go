@@ -28,6 +28,12 @@ func (t Template) AWS(group string) (Declaration, error) {
 	const prefix, maxTags, maxKeyLength = "k8s.io/cluster-autoscaler/node-template/", 50, 128
 	var d Declaration
 	values := map[string]string{"resources/cpu": t.CPU, "resources/memory": t.Memory}
+	if t.Disk != "" {
+		values["resources/ephemeral-storage"] = t.Disk
+	}
+	for name, quantity := range t.Extended {
+		values["resources/"+name] = quantity
+	}
 	if t.GPUResource != "" {
 		values["resources/"+t.GPUResource] = strconv.FormatInt(t.GPUCount, 10)
 	}

@@ -111,6 +111,7 @@ func TestADaemonSetIsWaitedForOnlyWhereItWillRun(t *testing.T) {
 		{template: "tolerations: [{key: dedicated, value: db}]", taint: "{key: dedicated, value: ci, effect: NoExecute}"},
 		{taint: "{key: ours, effect: NoSchedule}", why: "does not tolerate the taint ours"},
 		{taint: "{key: node.kubernetes.io/not-ready, effect: NoSchedule}", why: "does not tolerate the taint node.kubernetes.io/not-ready"},
+		{taint: "{key: aws-node-termination-handler/scheduled-maintenance, effect: NoSchedule}", why: waits},
 		{taint: "{key: node.cilium.io/agent-not-ready, effect: NoExecute}", why: waits},
 	} {
 		t.Run(tc.template+" "+tc.taint, func(t *testing.T) {

@@ -17,7 +17,7 @@ type placement corev1.PodSpec
 // targets reports whether the DaemonSet wants a pod on node once the transient
 // taints are gone. A missing label whose key is undecided may have any value.
 func (p placement) targets(node *corev1.Node, undecided, transient marks.Patterns) bool {
-	permanent := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return transient.Match(t.Key) || goesByItself(t.Key) })
+	permanent := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return transient.Match(t.Key) || marks.IsTransientTaint(t.Key) })
 	_, repelled := p.repelledBy(permanent)
 	return !repelled && (p.NodeName == "" || p.NodeName == node.Name) && p.selects(candidate{node, undecided})
 }
@@ -34,18 +34,6 @@ func (p placement) ruledOut(o Outlook) Verdict {
 		}
 	}
 	return Verdict{}
-}
-
-// goesByItself reports whether another writer's taint tells of a state that the node will leave.
-func goesByItself(key string) bool {
-	known := marks.Patterns{
-		marks.Prefix + "maintenance", "node.kubernetes.io/*", "node.cloudprovider.kubernetes.io/*", "node.cluster.x-k8s.io/*",
-		"ignore-taint.cluster-autoscaler.kubernetes.io/*", "status-taint.cluster-autoscaler.kubernetes.io/*", "ToBeDeletedByClusterAutoscaler",
-		"karpenter.sh/*", "readiness.k8s.io/*", "nidhogg.uswitch.com/*",
-	}
-	return known.Match(key) || slices.ContainsFunc([]string{"not-ready", "notready", "unready", "uninitialized", "startup"}, func(word string) bool {
-		return strings.Contains(strings.ToLower(key), word)
-	})
 }
 
 // repelledBy returns the first of the taints that keeps the DaemonSet's pods away.
