@@ -51,6 +51,7 @@ func Main(p Process) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
+	p.Stdout, p.Stderr = terminal{p.Stdout}, terminal{p.Stderr}
 	root := newRoot(p)
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
@@ -68,7 +69,7 @@ func Main(p Process) int {
 		exit.cause = err // with what was added on the way up
 	}
 	if exit.cause != nil {
-		fmt.Fprintln(p.Stderr, "nodemark:", printableLines(exit.cause.Error()))
+		fmt.Fprintln(p.Stderr, "nodemark:", exit.cause)
 	}
 	return exit.code
 }

@@ -65,7 +65,7 @@ func failuresOf(m facts.Machine) sourceErrors {
 func (e sourceErrors) text() string {
 	var text strings.Builder
 	for _, source := range slices.Sorted(maps.Keys(e)) {
-		fmt.Fprintf(&text, "! source %s failed: %s\n", source, e[source])
+		fmt.Fprintf(&text, "! source %s failed: %s\n", source, printable(e[source]))
 	}
 	return text.String()
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -70,19 +69,4 @@ func writeData[T any](w io.Writer, f format, value T) error {
 	}
 	_, err = w.Write(data)
 	return err
-}
-
-// printable makes text from the cluster into one line with nothing that a terminal would act on.
-func printable(text string) string {
-	return strings.Join(strings.Fields(printableLines(text)), " ")
-}
-
-// printableLines is printable for text whose layout is ours.
-func printableLines(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\n' || unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
 }

@@ -138,11 +138,17 @@ type planReport struct {
 
 func (r planReport) writeText(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	line := func(format string, args ...any) {
+		for i, arg := range args {
+			args[i] = printable(fmt.Sprint(arg))
+		}
+		fmt.Fprintf(table, format+"\n", args...)
+	}
 	if !r.Local {
-		fmt.Fprintf(table, "%s is not this machine ($NODE_NAME), so its hardware counts as unknown.\n", r.Node)
+		line("%s is not this machine ($NODE_NAME), so its hardware counts as unknown.", r.Node)
 	}
 	if len(r.Changes) == 0 {
-		fmt.Fprintf(table, "No mark of %s would change.\n", r.Node)
+		line("No mark of %s would change.", r.Node)
 	}
 	takenBy := map[marks.ID]string{}
 	for _, m := range r.Rules {
@@ -154,22 +160,22 @@ func (r planReport) writeText(w io.Writer) error {
 	for _, c := range r.Changes {
 		key := marks.ID{Kind: c.Kind, Key: c.Key}
 		changed[c.ID], changed[key] = true, true
-		fmt.Fprintf(table, "%s\t%s\n", c, why(c, takenBy[key]))
+		line("%s\t%s", c, why(c, takenBy[key]))
 	}
 	for _, m := range r.Rules {
 		switch {
 		case changed[m.ID]:
 		case m.Value == nil:
-			fmt.Fprintf(table, "= %s %s\tleft out by %s\n", m.Kind, m.Key, m.Source)
+			line("= %s %s\tleft out by %s", m.Kind, m.Key, m.Source)
 		default:
-			fmt.Fprintf(table, "= %s %s\tfrom %s\n", m.Kind, m.Spell(*m.Value), m.Source)
+			line("= %s %s\tfrom %s", m.Kind, m.Spell(*m.Value), m.Source)
 		}
 	}
 	for _, c := range r.Conditions {
-		fmt.Fprintf(table, "~ condition %s=%s: %s\n", c.Type, c.Status, c.Message)
+		line("~ condition %s=%s: %s", c.Type, c.Status, c.Message)
 	}
 	for _, e := range r.Warnings {
-		fmt.Fprintf(table, "! %s\n", e.Message)
+		line("! %s", e.Message)
 	}
 	fmt.Fprint(table, r.Errors.text())
 	return table.Flush()
