@@ -27,12 +27,15 @@ type Root string
 
 // Resolve returns the path at which this process finds name, with every link
 // followed. The file need not exist.
-func (r Root) Resolve(name string) (string, error) {
+func (r Root) Resolve(name string) (string, error) { return r.resolve(name, nil) }
+
+// resolve looks at the files through vfs, or directly if that is nil.
+func (r Root) resolve(name string, vfs securejoin.VFS) (string, error) {
 	root, err := filepath.Abs(cmp.Or(string(r), "/"))
 	if err != nil {
 		return "", fmt.Errorf("find host root %s: %w", r, err)
 	}
-	return securejoin.SecureJoin(root, name)
+	return securejoin.SecureJoinVFS(root, name, vfs)
 }
 
 // Sub returns a Root confined to dir. It saves resolving dir again for each of
@@ -40,6 +43,32 @@ func (r Root) Resolve(name string) (string, error) {
 func (r Root) Sub(dir string) (Root, error) {
 	resolved, err := r.Resolve(dir)
 	return Root(resolved), err
+}
+
+// Subs returns a Sub for one pass over many folders. It looks only once at
+// those that their paths share, which for devices in sysfs is nearly all.
+func (r Root) Subs() func(dir string) (Root, error) {
+	seen := seenFolders{}
+	return func(dir string) (Root, error) {
+		resolved, err := r.resolve(dir, seen)
+		return Root(resolved), err
+	}
+}
+
+// seenFolders is a securejoin.VFS that remembers which paths are folders.
+type seenFolders map[string]fs.FileInfo
+
+func (seenFolders) Readlink(name string) (string, error) { return os.Readlink(name) }
+
+func (s seenFolders) Lstat(name string) (fs.FileInfo, error) {
+	if info, seen := s[name]; seen {
+		return info, nil
+	}
+	info, err := os.Lstat(name)
+	if err == nil && info.IsDir() {
+		s[name] = info
+	}
+	return info, err
 }
 
 // Open opens a regular file for reading. It refuses pipes and devices, because

@@ -47,8 +47,15 @@ func TestLinksResolveInsideTheRoot(t *testing.T) {
 			if got, err := root.ReadString(tc.read); got != "inside" || err != nil {
 				t.Errorf("ReadString = %q, %v", got, err)
 			}
-			if got, err := root.Resolve(tc.read); got != filepath.Join(string(root), "etc/name") || err != nil {
+			want := filepath.Join(string(root), "etc/name")
+			if got, err := root.Resolve(tc.read); got != want || err != nil {
 				t.Errorf("Resolve = %q, %v", got, err)
+			}
+			sub := root.Subs()
+			for range 2 {
+				if got, err := sub(tc.read); string(got) != want || err != nil {
+					t.Errorf("Subs gives %q, %v", got, err)
+				}
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	st "github.com/nodemark/nodemark/detect/internal/sourcetest"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/fake/fakehost"
+	"github.com/nodemark/nodemark/internal/hostfs"
 )
 
 func show(f facts.Fact[[]facts.GPU]) string {
@@ -157,6 +158,22 @@ func TestGPUsKnowTheirClassAndTheirMachine(t *testing.T) {
 		gpus, _ := GPUs(st.Host(t, fakehost.Grace(), edits)).Get()
 		if len(gpus) != 1 || gpus[0].Class != 0x030200 || st.Show(gpus[0].Host) != want {
 			t.Errorf("got %+v, want one 3D controller in %s", gpus, want)
+		}
+	}
+}
+
+func BenchmarkScanOfALargeBus(b *testing.B) {
+	h := fakehost.Host{PCI: fakehost.HGXH100().PCI}
+	for i := len(h.PCI); i < 315; i++ {
+		h.PCI = append(h.PCI, fakehost.Device{Address: fmt.Sprintf("0000:f%x:%02x.0", i/32, i%32), Class: 0x0880, Vendor: 0x8086})
+	}
+	root := b.TempDir()
+	if err := h.Write(root); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		if gpus, _ := GPUs(hostfs.Root(root)).Get(); len(gpus) != 8 {
+			b.Fatalf("found %d GPUs", len(gpus))
 		}
 	}
 }

@@ -113,9 +113,9 @@ func (f Folder) Sys(name string) Folder {
 // EachDevice visits the devices that a folder below /sys links to. One that is
 // unplugged meanwhile is no failure. f must be the host's root.
 func (f Folder) EachDevice(dir string, visit func(name string, device Folder)) {
-	list := f.Sys(dir)
+	list, sub := f.Sys(dir), f.Root.Subs()
 	for _, name := range list.Names(".", "*") {
-		device, err := f.Root.Sub("/sys/" + dir + "/" + name)
+		device, err := sub("/sys/" + dir + "/" + name)
 		if err == nil {
 			_, err = device.Stat(".") // a link into a part of /sys that is not mounted must not read as empty
 		}
