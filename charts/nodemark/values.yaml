@@ -293,9 +293,9 @@ rbac:
   create: true
 
 admissionPolicy:
-  # Confine the agent's token to its own Node and keys. `auto` does so from Kubernetes 1.30; `true` refuses an older cluster.
+  # Confine the agent's token to its own Node and keys. That needs Kubernetes 1.30, so an older cluster is refused unless this is `false`. `auto` is the same as `true`.
   # @schema {enum: [auto, true, false]}
-  enabled: auto
+  enabled: true
 
   # More keys, exact or `prefix/*`, that the agent may set and remove: as labels, or as taints of any effect but NoExecute.
   # @schema list

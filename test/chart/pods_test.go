@@ -315,7 +315,8 @@ func TestOptionalObjectsFollowTheValuesAndTheCluster(t *testing.T) {
 	}{
 		{"", "", []string{job, policy}},
 		{"", "--kube-version=v1.30.0-eks-1", []string{job, policy}},
-		{"", "--kube-version=v1.29.9", []string{job}},
+		{"admissionPolicy: {enabled: auto}", "", []string{job, policy}},
+		{"admissionPolicy: {enabled: false}", "--kube-version=v1.29.9", []string{job}},
 		{"admissionPolicy: {enabled: false}", "", []string{job}},
 		{"", "--api-versions=networking.gke.io/v1", []string{job, quota, policy}},
 		{"", "--api-versions=networking.gke.io/v1 --namespace=kube-system", []string{job, policy}},
@@ -333,10 +334,5 @@ func TestOptionalObjectsFollowTheValuesAndTheCluster(t *testing.T) {
 			}
 		}
 		equal(t, c.values+c.flags, slices.Sorted(maps.Keys(kinds)), c.want)
-	}
-
-	_, err := template(t, chartDir, "admissionPolicy: {enabled: true}", "--kube-version=v1.29.9")
-	if err == nil || !strings.Contains(err.Error(), "needs Kubernetes 1.30") {
-		t.Errorf("a policy that was asked for on 1.29: got %v", err)
 	}
 }

@@ -88,8 +88,8 @@ A label's key may end in *, and a taint's in /*.
 {{- if $v.admissionPolicy.carryOver }}
   {{- $installed := lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicy" "" (include "nodemark.fullname" .) }}
   {{- range ($installed.spec).variables }}
-    {{- if has .name (list "removableLabels" "removableTaints") }}
-      {{- $removable := get $grants .name }}
+    {{- if regexMatch `^removable(Labels|Taints)\d*$` .name }}
+      {{- $removable := get $grants (regexFind `^\D+` .name) }}
       {{- range $key, $reason := mustFromJson .expression }}
         {{- if and (has $reason (list "current" "retired")) (not (hasKey $removable $key)) }}{{ $_ := set $removable $key "retired" }}{{ end }}
       {{- end }}
@@ -97,6 +97,68 @@ A label's key may end in *, and a taint's in /*.
   {{- end }}
 {{- end }}
 {{- toJson $grants }}
+{{- end }}
+
+{{/*
+Takes a map of the grants, and gives it as a JSON list of maps that each fit in an expression, which CEL limits to
+100,000 characters. A key with many values is in several of them.
+*/}}
+{{- define "nodemark.grants.split" -}}
+{{- $parts := list dict }}
+{{- $used := 0 }}
+{{- range $key, $value := . }}
+  {{- $pieces := list $value }}
+  {{- if kindIs "slice" $value }}{{ $pieces = chunk 1000 $value }}{{ end }}
+  {{- range $pieces }}
+    {{- $size := len (printf "  %q: %s,\n" $key (toJson .)) }}
+    {{- $used = add $used $size }}
+    {{- if or (gt $used 99000) (hasKey (last $parts) $key) }}{{ $parts = append $parts dict }}{{ $used = $size }}{{ end }}
+    {{- $_ := set (last $parts) $key . }}
+  {{- end }}
+{{- end }}
+{{- toJson $parts }}
+{{- end }}
+
+{{/* A policy's variable with a constant value. Takes (list NAME VALUE). */}}
+{{- define "nodemark.policy.constant" -}}
+{{- /* One key a line. */}}
+{{- $text := regexReplaceAll `\n    |\n  (\])` (toPrettyJson (last .)) "$1" }}
+{{- if gt (len $text) 100000 }}
+  {{- fail (printf "the admission policy's %s has %d characters, and Kubernetes takes 100000; use fewer or shorter keys and prefixes" (first .) (len $text)) }}
+{{- end }}
+- name: {{ first . }}
+  expression: |-
+    {{- nindent 4 $text }}
+{{- end }}
+
+{{/*
+The grants as a policy's variables. Each map is in the parts NAME, NAME2 and so on, which NAMEParts lists.
+A policy that the API server refuses would leave the token without it, so what is too large is refused here.
+*/}}
+{{- define "nodemark.policy.grants" -}}
+{{- $json := include "nodemark.grants" . }}
+{{- if gt (len $json) 1048576 }}
+  {{- fail (printf "the admission policy would list %d KiB of keys and values, and the limit is 1024 KiB; use fewer or shorter ones, or drop those of earlier values with admissionPolicy.carryOver=false" (div (len $json) 1024)) }}
+{{- end }}
+{{- $grants := fromJson $json }}
+{{- include "nodemark.policy.constant" (list "fillableLabels" $grants.fillableLabels) }}
+{{- range $name, $grant := omit $grants "fillableLabels" }}
+  {{- $parts := list }}
+  {{- range $i, $part := include "nodemark.grants.split" $grant | fromJsonArray }}
+    {{- $partName := ternary $name (print $name (add1 $i)) (eq $i 0) }}
+    {{- $parts = append $parts (print "variables." $partName) }}
+    {{- include "nodemark.policy.constant" (list $partName $part) }}
+  {{- end }}
+- name: {{ $name }}Parts
+  expression: "[{{ join ", " $parts }}]"
+{{- end }}
+{{- range list "settable" "removable" }}
+  {{- $prefixes := list }}
+  {{- range $key, $_ := get $grants (print . "Labels") }}
+    {{- if hasSuffix "*" $key }}{{ $prefixes = append $prefixes (trimSuffix "*" $key) }}{{ end }}
+  {{- end }}
+  {{- include "nodemark.policy.constant" (list (print . "Prefixes") $prefixes) }}
+{{- end }}
 {{- end }}
 
 {{/* CEL: the node that the token's pod runs on, or '' for a token that is not bound to a pod. */}}
@@ -126,26 +188,27 @@ request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('
 {{ $old }}.filter(x, !(x in {{ $new }}) && !{{ $new }}.exists(y, y.{{ $field }} == x.{{ $field }} && !(y in {{ $old }}))).map(x, x.{{ $field }})
 {{- end }}
 
+{{- define "nodemark.policy.matchNodes" -}}
+matchConstraints:
+  resourceRules:
+    - {apiGroups: [""], apiVersions: ["*"], operations: [UPDATE], resources: [nodes, nodes/status]}
+{{- end }}
+
+{{- define "nodemark.policy.ownNode" -}}
+- expression: object.metadata.name == {{ include "nodemark.cel.tokenNode" . }}
+  message: nodemark may change only the Node that its pod runs on, with that pod's token
+  reason: Forbidden
+{{- end }}
+
 {{/*
-The rest of the spec of a policy on Nodes, ending inside its validations. Takes (list $ OWN_NODE_ONLY).
+The rest of the spec of the policy on a Node's keys. Takes (list $ OWN_NODE_ONLY).
 It walks the objects as maps, so a field that a later Kubernetes adds is pinned too.
 */}}
 {{- define "nodemark.policy.nodes" -}}
 {{- $conditions := "['NodemarkReady', 'NodemarkMaintenance']" -}}
-matchConstraints:
-  resourceRules:
-    - {apiGroups: [""], apiVersions: ["*"], operations: [UPDATE], resources: [nodes, nodes/status]}
+{{ include "nodemark.policy.matchNodes" . }}
 variables:
-  {{- range $name, $grant := include "nodemark.grants" (first .) | fromJson }}
-  - name: {{ $name }}
-    expression: |-
-      {{- /* One key a line. */}}
-      {{- regexReplaceAll `\n    |\n  (\])` (toPrettyJson $grant) "$1" | nindent 6 }}
-  {{- end }}
-  {{- range list "settable" "removable" }}
-  - name: {{ . }}Prefixes
-    expression: variables.{{ . }}Labels.filter(k, k.endsWith('*')).map(k, k.substring(0, size(k) - 1))
-  {{- end }}
+  {{- include "nodemark.policy.grants" (first .) | trim | nindent 2 }}
 
   {{- range $age, $object := dict "new" "dyn(object)" "old" "dyn(oldObject)" }}
   - name: {{ $age }}Labels
@@ -156,8 +219,8 @@ variables:
     expression: {{ $object }}.spec.?taints.orValue([])
   - name: {{ $age }}ForeignTaints
     expression: |-
-      variables.{{ $age }}Taints.filter(t, !(t.key in variables.removableTaints ||
-        {{ include "nodemark.cel.wildcard" "t.key" }} in variables.removableTaints))
+      variables.{{ $age }}Taints.filter(t, !variables.removableTaintsParts.exists(part,
+        t.key in part || {{ include "nodemark.cel.wildcard" "t.key" }} in part))
   - name: {{ $age }}ForeignConditions
     expression: {{ $object }}.status.?conditions.orValue([]).filter(c, !(c.type in {{ $conditions }}))
   {{- end }}
@@ -170,13 +233,13 @@ variables:
     expression: |-
       variables.changedLabels.filter(k, !(
         !(k in variables.newLabels) ?
-          k in variables.removableLabels || variables.removablePrefixes.exists(p, k.startsWith(p)) :
-          k in variables.settableLabels && ('*' in variables.settableLabels[k] || string(variables.newLabels[k]) in variables.settableLabels[k]) ||
+          variables.removableLabelsParts.exists(part, k in part) || variables.removablePrefixes.exists(p, k.startsWith(p)) :
+          variables.settableLabelsParts.exists(part, k in part && ('*' in part[k] || string(variables.newLabels[k]) in part[k])) ||
           variables.settablePrefixes.exists(p, k.startsWith(p)) ||
           k.startsWith('nodemark.io/') && k in variables.oldLabels &&
-            (k in variables.removableLabels || 'nodemark.io/*' in variables.removableLabels) ||
+            variables.removableLabelsParts.exists(part, k in part || 'nodemark.io/*' in part) ||
           k in variables.fillableLabels && !(k in variables.oldLabels) ||
-          k == 'node.kubernetes.io/exclude-from-external-load-balancers' && k in variables.removableLabels &&
+          k == 'node.kubernetes.io/exclude-from-external-load-balancers' && variables.removableLabelsParts.exists(part, k in part) &&
             variables.newLabels[k].lowerAscii() in ['false', 'f', '0']))
   - name: refusedAnnotations
     expression: |-
@@ -185,9 +248,9 @@ variables:
   - name: refusedOwnTaints
     expression: |-
       variables.newTaints.filter(t, !(
-        t.key + ':' + t.effect in variables.settableTaints &&
-          ['*', string(t.?value.orValue(''))].exists(v, v in variables.settableTaints[t.key + ':' + t.effect]) ||
-        {{ include "nodemark.cel.wildcard" "t.key" }} + ':' + t.effect in variables.settableTaints ||
+        variables.settableTaintsParts.exists(part,
+          t.key + ':' + t.effect in part && ['*', string(t.?value.orValue(''))].exists(v, v in part[t.key + ':' + t.effect]) ||
+          {{ include "nodemark.cel.wildcard" "t.key" }} + ':' + t.effect in part) ||
         t.key.startsWith('nodemark.io/') && variables.oldTaints.exists(old, old.key == t.key && old.effect == t.effect) ||
         t in variables.oldTaints || t in variables.newForeignTaints)).map(t, t.key)
   - name: refusedForeignTaints
@@ -212,9 +275,7 @@ variables:
        variables.refusedForeignTaints + variables.refusedConditions + variables.refusedFields).map(k, string(k)).join(', ')
 validations:
   {{- if last . }}
-  - expression: object.metadata.name == {{ include "nodemark.cel.tokenNode" . }}
-    message: nodemark may change only the Node that its pod runs on, with that pod's token
-    reason: Forbidden
+  {{- include "nodemark.policy.ownNode" . | nindent 2 }}
   {{- end }}
   {{- /* The agent reads this message. The API server drops one of over 5 KiB, so a long list is cut after a whole key. */}}
   - expression: variables.refused == ''

@@ -114,11 +114,7 @@ so they agree. It is kept in the context, since it walks every rule.
 {{- toJson $http }}
 {{- end }}
 
-{{/* The next three give "true" or nothing. */}}
-
-{{- define "nodemark.hasPolicy" -}}
-{{- if and .Values.admissionPolicy.enabled (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}true{{ end }}
-{{- end }}
+{{/* The rest give "true" or nothing. */}}
 
 {{- define "nodemark.hasCleanup" -}}
 {{- $v := .Values }}

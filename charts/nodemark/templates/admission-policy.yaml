@@ -1,6 +1,11 @@
-{{- if include "nodemark.hasPolicy" . }}
+{{- if .Values.admissionPolicy.enabled }}
 {{- $name := include "nodemark.fullname" . }}
 {{- $agent := dict "root" . "component" "agent" "account" (include "nodemark.serviceAccountName" .) }}
+{{- /* No value goes into this one, so it stands even if the next is refused. The next has its check too, so that an upgrade from 0.1.0 leaves no gap. */}}
+{{ include "nodemark.policy" (list $agent (print $name "-own-node")) }}
+  {{- include "nodemark.policy.matchNodes" . | nindent 2 }}
+  validations:
+    {{- include "nodemark.policy.ownNode" . | nindent 4 }}
 {{ include "nodemark.policy" (list $agent $name) }}
   {{- include "nodemark.policy.nodes" (list . true) | nindent 2 }}
 {{ include "nodemark.policy" (list $agent (print $name "-events")) }}

@@ -19,7 +19,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- end }}
 {{- /* Cleanup goes by the records on the Nodes, which the agent's token can write. So it gets the agent's keys and no more. */}}
-{{- if include "nodemark.hasPolicy" . }}
+{{- if $v.admissionPolicy.enabled }}
 {{ include "nodemark.policy" (list (merge (dict "annotations" (dict "helm.sh/hook-weight" "-2")) $cleanup) $name) }}
   {{- include "nodemark.policy.nodes" (list . false) | nindent 2 }}
 {{- end }}

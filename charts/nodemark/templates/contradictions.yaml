@@ -77,8 +77,12 @@
 {{- if eq ($v.cleanup.serviceAccountName | default "") (include "nodemark.serviceAccountName" .) }}
   {{- $errs = append $errs "cleanup.serviceAccountName is the agent's account, which must not have rights on other nodes; name another" }}
 {{- end }}
-{{- if and (eq (toString $v.admissionPolicy.enabled) "true") (not (include "nodemark.hasPolicy" .)) }}
-  {{- $errs = append $errs (printf "admissionPolicy.enabled=true needs Kubernetes 1.30, and this is %s; with helm template, pass --kube-version" .Capabilities.KubeVersion.Version) }}
+{{- if and $v.admissionPolicy.enabled (semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version) }}
+  {{- $errs = append $errs (printf "the admission policy needs Kubernetes 1.30, and this is %s; with helm template, pass --kube-version. To install with a token that can change any Node, set admissionPolicy.enabled=false" .Capabilities.KubeVersion.Version) }}
+{{- end }}
+{{- $rulesSize := include "nodemark.rulesFile" . | len }}
+{{- if gt $rulesSize 1048576 }}
+  {{- $errs = append $errs (printf "rules take %d KiB, and a ConfigMap holds 1024 KiB; use fewer or shorter ones" (div $rulesSize 1024)) }}
 {{- end }}
 {{- if and $v.cleanup.purge (not (include "nodemark.hasCleanup" .)) }}
   {{- $errs = append $errs "cleanup.purge needs the cleanup Job: cleanup.enabled=true, dryRun=false, and rbac.create=true or a cleanup.serviceAccountName" }}
