@@ -234,6 +234,9 @@ nvml:
   # @schema {pattern: "^(/[\\w.-]+)*/nodemark[\\w.-]*/\\w[\\w.-]*$"}
   socket: /run/nodemark/nvml.sock
 
+  # An account of your own for the helper, which gets no token. Empty makes one.
+  serviceAccountName: ""
+
   # Resources of the helper and its probe.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
@@ -364,7 +367,7 @@ resources:
 nodeSelector:
   kubernetes.io/os: linux
 
-# Affinity of the agent, the helper, the check Job and the test pod.
+# Affinity of the agent, the helper, the check Job and the test pod. The chart adds that the node is not a Fargate or virtual-kubelet one.
 affinity: {}
 
 # Tolerations of the agent, the helper and the test pod. To a narrower list the chart adds the startup taints and the taints that nodemark sets.

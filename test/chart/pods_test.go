@@ -259,7 +259,7 @@ imagePullSecrets: [{name: pull}]
 podLabels: {version: "1.10"}
 podAnnotations: {note: 'say "$(x)"'}
 nodeSelector: {kubernetes.io/os: null, pool: a}
-affinity: {nodeAffinity: {}}
+affinity: {podAffinity: {}}
 resources: null
 updateStrategy: {type: OnDelete}
 httpAddr: "[::1]:9000"
@@ -278,7 +278,7 @@ cleanup: {purge: true}`)
 	agent := decode[appsv1.DaemonSet](t, m, "DaemonSet/nodemark").Spec
 	equal(t, "strategy", agent.UpdateStrategy, appsv1.DaemonSetUpdateStrategy{Type: appsv1.OnDeleteDaemonSetStrategyType})
 	equal(t, "node selector", agent.Template.Spec.NodeSelector, map[string]string{"pool": "a"})
-	equal(t, "affinity", agent.Template.Spec.Affinity, &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{}})
+	equal(t, "affinity", agent.Template.Spec.Affinity.PodAffinity, &corev1.PodAffinity{})
 	c := agent.Template.Spec.Containers[0]
 	equal(t, "resources", c.Resources, corev1.ResourceRequirements{})
 	equal(t, "port", c.Ports[0].ContainerPort, 9000)

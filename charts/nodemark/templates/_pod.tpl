@@ -63,10 +63,24 @@ The toleration for unreachable matches no taint; it keeps the API server from ad
 {{/* Puts a pod where an agent can be. */}}
 {{- define "nodemark.pod.placement" -}}
 {{ include "nodemark.pod.tolerations" (list . .Values.tolerations) }}
-{{- with .Values.affinity }}
-affinity:
-  {{- toYaml . | nindent 2 }}
+{{ include "nodemark.pod.affinity" .Values.affinity }}
 {{- end }}
+
+{{/* Takes an affinity, and adds that the node is not virtual. No machine is behind such a node, and the pod would stay Pending. */}}
+{{- define "nodemark.pod.affinity" -}}
+{{- $real := list
+  (dict "key" "eks.amazonaws.com/compute-type" "operator" "NotIn" "values" (list "fargate"))
+  (dict "key" "type" "operator" "NotIn" "values" (list "virtual-kubelet")) }}
+{{- $affinity := . | default dict | deepCopy }}
+{{- $terms := (($affinity.nodeAffinity).requiredDuringSchedulingIgnoredDuringExecution).nodeSelectorTerms }}
+{{- /* Any one term admits a node, so each gets the addition. An empty term admits none, and stays so. */}}
+{{- range $terms }}
+  {{- if or .matchExpressions .matchFields }}{{ $_ := set . "matchExpressions" (concat (.matchExpressions | default list) $real) }}{{ end }}
+{{- end }}
+{{- $required := dict "nodeSelectorTerms" ($terms | default (list (dict "matchExpressions" $real))) }}
+{{- $_ := set $affinity "nodeAffinity" (set ($affinity.nodeAffinity | default dict) "requiredDuringSchedulingIgnoredDuringExecution" $required) -}}
+affinity:
+  {{- toYaml $affinity | nindent 2 }}
 {{- end }}
 
 {{/* Takes a map. The kubelet expands $(NAME) and $$ in a value, so each $ is doubled. */}}

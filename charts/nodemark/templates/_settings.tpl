@@ -121,6 +121,10 @@ so they agree. It is kept in the context, since it walks every rule.
 {{- if and $v.cleanup.enabled (not $v.dryRun) (or $v.rbac.create $v.cleanup.serviceAccountName) }}true{{ end }}
 {{- end }}
 
+{{- define "nodemark.onOpenShift" -}}
+{{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}true{{ end }}
+{{- end }}
+
 {{- define "nodemark.hasQuota" -}}
 {{- $gke := or (contains "-gke" .Capabilities.KubeVersion.Version) (.Capabilities.APIVersions.Has "networking.gke.io/v1") }}
 {{- $enabled := .Values.resourceQuota.enabled | toString }}

@@ -13,6 +13,15 @@ It also runs where the value is missing, as with --reuse-values on a release tha
 {{- /* What valueFrom names may not exist yet, and extraEnv can hold no setting. */}}
 {{- $extraEnv := list }}
 {{- range $v.extraEnv }}{{ if not .valueFrom }}{{ $extraEnv = append $extraEnv . }}{{ end }}{{ end }}
+{{- /* On OpenShift the pod must fit "restricted-v2", which every account may use, and which picks the IDs itself. */}}
+{{- $pod := . }}
+{{- if include "nodemark.onOpenShift" . }}
+  {{- $restricted := set (omit $v "hostNetwork") "hostNetwork" false }}
+  {{- range list "podSecurityContext" "securityContext" }}
+    {{- $_ := set $restricted . (omit (get $v . | default dict) "runAsUser" "runAsGroup" "fsGroup" "supplementalGroups" "seLinuxOptions") }}
+  {{- end }}
+  {{- $pod = dict "Values" $restricted "Chart" .Chart }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "nodemark.metadata" (list (dict "root" . "component" "check" "annotations" $rulesHook) $name .Release.Namespace) }}
@@ -37,19 +46,16 @@ spec:
       serviceAccountName: {{ quote $account }}
       {{- end }}
       automountServiceAccountToken: false
-      {{- include "nodemark.pod.common" (list . dict) | nindent 6 }}
+      {{- include "nodemark.pod.common" (list $pod dict) | nindent 6 }}
       {{- include "nodemark.job.tolerations" . | nindent 6 }}
-      {{- with $v.affinity }}
-      affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- include "nodemark.pod.affinity" $v.affinity | nindent 6 }}
       securityContext:
-        {{- $v.podSecurityContext | default dict | toYaml | nindent 8 }}
+        {{- $pod.Values.podSecurityContext | default dict | toYaml | nindent 8 }}
       containers:
         - name: check
           args: [check]
           {{- $variables := omit (include "nodemark.variables" . | fromJson) "NODEMARK_FEATURES_DIR" }}
-          {{- include "nodemark.container" (list . $variables $extraEnv) | nindent 10 }}
+          {{- include "nodemark.container" (list $pod $variables $extraEnv) | nindent 10 }}
           volumeMounts:
             - {name: rules, mountPath: /etc/nodemark/rules, readOnly: true}
       volumes:

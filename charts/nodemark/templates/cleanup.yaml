@@ -17,6 +17,9 @@ rules:
 {{ include "nodemark.role" (list $cleanup $name .Release.Namespace) }}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [list]}
+{{- if include "nodemark.onOpenShift" . }}
+{{ include "nodemark.openshift.constraints" (list $cleanup $name) }}
+{{- end }}
 {{- end }}
 {{- /* Cleanup goes by the records on the Nodes, which the agent's token can write. So it gets the agent's keys and no more. */}}
 {{- if $v.admissionPolicy.enabled }}
@@ -42,6 +45,7 @@ spec:
       {{- /* No priority class: the quota that GKE wants for it has gone with the release. */}}
       {{- include "nodemark.pod.common" (list . dict) | nindent 6 }}
       {{- include "nodemark.job.tolerations" . | nindent 6 }}
+      {{- include "nodemark.pod.affinity" dict | nindent 6 }}
       securityContext:
         {{- $v.podSecurityContext | default dict | toYaml | nindent 8 }}
       containers:

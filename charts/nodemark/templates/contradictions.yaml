@@ -77,6 +77,9 @@
 {{- if eq ($v.cleanup.serviceAccountName | default "") (include "nodemark.serviceAccountName" .) }}
   {{- $errs = append $errs "cleanup.serviceAccountName is the agent's account, which must not have rights on other nodes; name another" }}
 {{- end }}
+{{- if eq ($v.nvml.serviceAccountName | default "") (include "nodemark.serviceAccountName" .) }}
+  {{- $errs = append $errs "nvml.serviceAccountName is the agent's account, which must not have the right to be privileged; name another" }}
+{{- end }}
 {{- if and $v.admissionPolicy.enabled (semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version) }}
   {{- $errs = append $errs (printf "the admission policy needs Kubernetes 1.30, and this is %s; with helm template, pass --kube-version. To install with a token that can change any Node, set admissionPolicy.enabled=false" .Capabilities.KubeVersion.Version) }}
 {{- end }}

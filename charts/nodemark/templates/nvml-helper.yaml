@@ -1,15 +1,29 @@
 {{- if .Values.nvml.enabled }}
 {{- $variables := pick (include "nodemark.variables" . | fromJson)
-  "NODEMARK_HOST_ROOT" "NODEMARK_NVML_LIBRARY" "NODEMARK_NVML_TIMEOUT" "NODEMARK_NVML_SOCKET" "NODEMARK_LOG_LEVEL" "NODEMARK_LOG_FORMAT" -}}
+  "NODEMARK_HOST_ROOT" "NODEMARK_NVML_LIBRARY" "NODEMARK_NVML_TIMEOUT" "NODEMARK_NVML_SOCKET" "NODEMARK_LOG_LEVEL" "NODEMARK_LOG_FORMAT" }}
+{{- $name := print (include "nodemark.fullname" .) "-nvml" }}
+{{- /* The account has no token. It is there so that the right to be privileged can be given to the helper alone. */}}
+{{- $helper := dict "root" . "component" "nvml-helper" "account" (.Values.nvml.serviceAccountName | default $name) }}
+{{- if not .Values.nvml.serviceAccountName }}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "nodemark.metadata" (list $helper $name .Release.Namespace) }}
+automountServiceAccountToken: false
+{{- end }}
+{{- if and .Values.rbac.create (include "nodemark.onOpenShift" .) }}
+{{ include "nodemark.openshift.grant" (list $helper $name "privileged") }}
+{{- end }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
-{{ include "nodemark.metadata" (list (dict "root" . "component" "nvml-helper") (print (include "nodemark.fullname" .) "-nvml") .Release.Namespace) }}
+{{ include "nodemark.metadata" (list $helper $name .Release.Namespace) }}
 spec:
   {{- include "nodemark.daemonSet.common" (list . "nvml-helper") | nindent 2 }}
   template:
     metadata:
       {{- include "nodemark.pod.metadata" (list . "nvml-helper" dict) | nindent 6 }}
     spec:
+      serviceAccountName: {{ quote $helper.account }}
       automountServiceAccountToken: false
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}

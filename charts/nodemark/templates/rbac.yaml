@@ -25,4 +25,8 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets], resourceNames: {{ uniq $daemonSets | sortAlpha | toJson }}, verbs: [get]}
 {{- end }}
+
+{{- if include "nodemark.onOpenShift" . }}
+{{ include "nodemark.openshift.constraints" (list $agent $name) }}
+{{- end }}
 {{- end }}
