@@ -6,10 +6,18 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Anyone on the node's network can connect, so what all clients can hold of the agent's memory is bounded.
+const (
+	maxHeaderBytes = 8 << 10
+	maxConnections = 32
 )
 
 // serve starts the HTTP server, unless it is switched off.
@@ -27,7 +35,10 @@ func (a *agent) serve(ctx context.Context) (stop func(), err error) {
 	// A restart cures no outage, so liveness depends on nothing outside.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", a.readyz)
-	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{
+		Handler: mux, MaxHeaderBytes: maxHeaderBytes, ConnState: new(connections).track,
+		ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+	}
 
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -36,6 +47,28 @@ func (a *agent) serve(ctx context.Context) (stop func(), err error) {
 	}()
 	a.Log.Info("serving metrics and health", "address", listener.Addr().String())
 	return func() { _ = server.Close() }, nil
+}
+
+// connections closes the oldest connection to make room for a new one. If new
+// ones had to wait, stalled clients could fail the kubelet's liveness probe.
+type connections struct {
+	mu   sync.Mutex
+	open []net.Conn
+}
+
+func (c *connections) track(conn net.Conn, state http.ConnState) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch state {
+	case http.StateNew:
+		if c.open = append(c.open, conn); len(c.open) > maxConnections {
+			_ = c.open[0].Close()
+			c.open = c.open[1:]
+		}
+	case http.StateClosed:
+		c.open = slices.DeleteFunc(c.open, func(other net.Conn) bool { return other == conn })
+	default:
+	}
 }
 
 func (a *agent) readyz(w http.ResponseWriter, _ *http.Request) {

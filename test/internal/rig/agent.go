@@ -102,13 +102,22 @@ func (a *Agent) AwaitLog(ctx context.Context, pattern string) (match []string, e
 	return match, err
 }
 
+// Address returns where the agent's HTTP server listens.
+func (a *Agent) Address(ctx context.Context) (string, error) {
+	match, err := a.AwaitLog(ctx, `address"?[:=]"?(127\.0\.0\.1:\d+)`)
+	if err != nil {
+		return "", err
+	}
+	return match[1], nil
+}
+
 // Get asks the agent's HTTP server.
 func (a *Agent) Get(ctx context.Context, path string) (status int, body string, err error) {
-	address, err := a.AwaitLog(ctx, `address"?[:=]"?(127\.0\.0\.1:\d+)`)
+	address, err := a.Address(ctx)
 	if err != nil {
 		return 0, "", err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address[1]+path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 	if err != nil {
 		return 0, "", err
 	}
