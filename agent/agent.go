@@ -48,7 +48,7 @@ func Run(ctx context.Context, o Options) error {
 	a.metrics = newMetrics(o.Registry)
 	a.reporter = newReporter(o)
 	a.knowledge = &knowledge{facts: facts.Facts{Started: o.Clock.Now()}, wake: a.woken.Notify}
-	a.workers = newWorkers(o, a.knowledge)
+	a.workers = newWorkers(o, a.knowledge, a.liveWants)
 	a.notReady.Store(new("starting"))
 	a.metrics.observeSources(facts.Facts{}.Sources())
 
@@ -78,7 +78,7 @@ type agent struct {
 	woken    sleep.Wakeup
 	notReady atomic.Pointer[string] // why /readyz fails, or nil
 
-	history history.Book // the loop's alone
+	history history.Book
 }
 
 // loop is the one goroutine that writes the Node.

@@ -21,6 +21,7 @@ import (
 type workers struct {
 	Options
 	knowledge *knowledge
+	liveWants func(context.Context) (stage.Wants, error)
 	mirror    *mirror.Mirror
 	// pace holds the latest pace that detection has not picked up yet.
 	pace     chan facts.Pace
@@ -36,9 +37,9 @@ type job struct {
 	stop context.CancelFunc
 }
 
-func newWorkers(o Options, k *knowledge) *workers {
+func newWorkers(o Options, k *knowledge, liveWants func(context.Context) (stage.Wants, error)) *workers {
 	return &workers{
-		Options: o, knowledge: k, pace: make(chan facts.Pace, 1),
+		Options: o, knowledge: k, liveWants: liveWants, pace: make(chan facts.Pace, 1),
 		mirror: mirror.New(mirror.Options{Config: o.Config, Client: o.Mirror, Log: o.Log, Clock: o.Clock, Registry: o.Registry}),
 	}
 }
@@ -66,7 +67,7 @@ func (w *workers) direct(ctx context.Context, node *corev1.Node, wants stage.Wan
 	}
 
 	w.keep(ctx, &w.drain, wants.Drain.ID(), forgetDrain, func(ctx context.Context) {
-		options := drain.Options{Client: w.Client, Node: node.Name, Order: *wants.Drain, Log: w.Log, Clock: w.Clock}
+		options := drain.Options{Client: w.Client, Node: node.Name, Order: *wants.Drain, LiveWants: w.liveWants, Log: w.Log, Clock: w.Clock}
 		drain.Run(ctx, options, reportTo(ctx, w, func(f *facts.Facts, d facts.Fact[facts.Drain]) { f.Drain = d }))
 	})
 }

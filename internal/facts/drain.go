@@ -25,21 +25,24 @@ type Hold string
 
 // The holds.
 const (
-	ListForbidden     Hold = "list-forbidden"
-	EvictionForbidden Hold = "eviction-forbidden"
-	Unmanaged         Hold = "unmanaged"
-	EmptyDir          Hold = "emptydir"
-	WouldReturn       Hold = "would-return"
-	EvictionRefused   Hold = "eviction-refused"
-	EvictionFailing   Hold = "eviction-failing"
-	Overdue           Hold = "overdue"
-	DisruptionBudget  Hold = "disruption-budget"
-	EvictionRetrying  Hold = "eviction-retrying"
-	Terminating       Hold = "terminating"
+	ListForbidden      Hold = "list-forbidden"
+	EvictionForbidden  Hold = "eviction-forbidden"
+	Unmanaged          Hold = "unmanaged"
+	EmptyDir           Hold = "emptydir"
+	WouldReturn        Hold = "would-return"
+	EvictionRefused    Hold = "eviction-refused"
+	EvictionFailing    Hold = "eviction-failing"
+	Overdue            Hold = "overdue"
+	DisruptionBudget   Hold = "disruption-budget"
+	EvictionRetrying   Hold = "eviction-retrying"
+	EvictionUnanswered Hold = "eviction-unanswered"
+	Terminating        Hold = "terminating"
 )
 
 // Holds returns the holds, those that need a person first.
-func Holds() []Hold { return append(stuckHolds(), DisruptionBudget, EvictionRetrying, Terminating) }
+func Holds() []Hold {
+	return append(stuckHolds(), DisruptionBudget, EvictionRetrying, EvictionUnanswered, Terminating)
+}
 
 func stuckHolds() []Hold {
 	return []Hold{ListForbidden, EvictionForbidden, Unmanaged, EmptyDir, WouldReturn, EvictionRefused, EvictionFailing, Overdue}

@@ -25,10 +25,26 @@ type DaemonPod struct {
 // any outage. Whenever there is news it reports them all, sorted by name, or why they are not known.
 func (c *Client) WatchDaemonPods(ctx context.Context, namespace, node string, report func([]DaemonPod, error)) {
 	s := &daemonPodStore{report: report}
-	reflector[*corev1.Pod]{
-		namespace: namespace, resource: "pods", fieldSelector: onNode(node), freshness: Cached,
+	reflector[corev1.Pod, *corev1.Pod]{
+		namespace: namespace, resource: "pods", fieldSelector: onNode(node), freshness: Cached, trim: trimDaemonPod,
 		onList: s.replace, onChange: s.change, onError: s.setErr, onWatch: func() { s.setErr(nil) },
 	}.run(ctx, c)
+}
+
+// trimDaemonPod keeps what put reads, and nothing of a pod that is no DaemonSet's.
+func trimDaemonPod(pod *corev1.Pod) *corev1.Pod {
+	if daemonSetOf(pod) == nil {
+		return nil
+	}
+	pod.Spec, pod.Annotations, pod.Labels, pod.ManagedFields = corev1.PodSpec{}, nil, nil, nil
+	return pod
+}
+
+func daemonSetOf(pod *corev1.Pod) *metav1.OwnerReference {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.APIVersion == "apps/v1" && owner.Kind == "DaemonSet" {
+		return owner
+	}
+	return nil
 }
 
 // daemonPodStore keeps a few bytes of each pod.
@@ -74,8 +90,8 @@ func (s *daemonPodStore) publish() {
 }
 
 func (s *daemonPodStore) put(pod *corev1.Pod) {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != "DaemonSet" {
+	owner := daemonSetOf(pod)
+	if owner == nil {
 		return
 	}
 	p := DaemonPod{Name: pod.Name, Owner: owner.Name, OwnerUID: owner.UID, Terminating: pod.DeletionTimestamp != nil}

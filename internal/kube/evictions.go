@@ -4,16 +4,32 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodemark/nodemark/internal/marks"
 )
 
+// evictionTimeout outlasts the slowest webhook, so that the API server names it, or ignores it.
+const evictionTimeout = 35 * time.Second
+
+// PodRef names one pod, and no later one of the same name.
+type PodRef struct {
+	Namespace, Name string
+	UID             types.UID
+}
+
+func (p PodRef) String() string { return p.Namespace + "/" + p.Name }
+
+// AwaitTurn waits until the client's rate limit has room for one Evict.
+func (c *Client) AwaitTurn(ctx context.Context) error { return c.core.GetRateLimiter().Wait(ctx) }
+
 // Evict asks once for a pod's eviction. It fails with a conflict if another pod has taken the name.
-func (c *Client) Evict(ctx context.Context, pod *corev1.Pod) error {
+// The caller waits with AwaitTurn first, so that no wait comes between its last check and the request.
+func (c *Client) Evict(ctx context.Context, pod PodRef) error {
 	body, err := json.Marshal(struct {
 		metav1.TypeMeta
 		Metadata      metav1.ObjectMeta     `json:"metadata"`
@@ -27,10 +43,10 @@ func (c *Client) Evict(ctx context.Context, pod *corev1.Pod) error {
 	if err == nil {
 		// client-go would sit out a budget's Retry-After, and hold up the other pods.
 		err = c.core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
-			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).MaxRetries(0).Timeout(requestTimeout).Do(ctx).Error()
+			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Throttle(nil).MaxRetries(0).Timeout(evictionTimeout).Do(ctx).Error()
 	}
 	if err != nil {
-		return fmt.Errorf("evict the pod %s/%s: %w", pod.Namespace, pod.Name, err)
+		return fmt.Errorf("evict the pod %s: %w", pod, err)
 	}
 	return nil
 }

@@ -37,21 +37,19 @@ func (c *Client) NodeNames(ctx context.Context, selector string, freshness Fresh
 	return names, nil
 }
 
-// SomeNodes is Nodes for a caller that expects to stop after about so many.
-// Its pages start at that size, and grow. client-go's pager would read a page ahead.
+// SomeNodes yields the Nodes that match a label selector as they arrive, and keeps none. It is for a caller
+// that is quick with each, and expects to stop after about so many. Its pages start at that size, and grow.
 func (c *Client) SomeNodes(ctx context.Context, selector string, expect int) iter.Seq2[*corev1.Node, error] {
 	return func(yield func(*corev1.Node, error) bool) {
-		for options := (metav1.ListOptions{LabelSelector: selector, Limit: int64(expect)}); ; options.Limit *= 4 {
+		for options, wanted := (metav1.ListOptions{LabelSelector: selector, Limit: int64(expect)}), true; wanted; options.Limit *= 4 {
 			options.Limit = min(options.Limit, pageSize)
-			var page corev1.NodeList
-			if err := c.list(ctx, metav1.NamespaceAll, "nodes", options, &page); err != nil {
+			page, err := eachItem(ctx, c.core.Get().Resource("nodes").VersionedParams(&options, c.params), func(node *corev1.Node) bool {
+				wanted = yield(slim(node), nil)
+				return wanted
+			})
+			if err != nil {
 				yield(nil, fmt.Errorf("list Nodes: %w", err))
 				return
-			}
-			for _, node := range page.Items {
-				if !yield(slim(&node), nil) {
-					return
-				}
 			}
 			if options.Continue = page.Continue; options.Continue == "" {
 				return

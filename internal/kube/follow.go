@@ -33,8 +33,8 @@ func (c *Client) FollowNodes(ctx context.Context, selector string, names []strin
 				stop()
 			}
 		}
-		nodes := reflector[*corev1.Node]{
-			resource: "nodes", labelSelector: selector, freshness: Latest,
+		nodes := reflector[corev1.Node, *corev1.Node]{
+			resource: "nodes", labelSelector: selector, freshness: Latest, trim: slim,
 			onList: func(all []*corev1.Node) { send(NodeNews{Nodes: all, Complete: true}, nil) },
 			onChange: func(node *corev1.Node, deleted bool) {
 				send(NodeNews{Nodes: []*corev1.Node{slim(node)}, Gone: deleted}, nil)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 )
@@ -31,9 +32,25 @@ func (c *Client) NamedNodes(ctx context.Context, names []string) iter.Seq2[*core
 	}
 }
 
-// Nodes yields the Nodes that match a label selector, a page at a time. An error ends it.
+// Nodes yields the Nodes that match a label selector, a page at a time, so the caller may take its time. An error ends it.
 func (c *Client) Nodes(ctx context.Context, selector string) iter.Seq2[*corev1.Node, error] {
-	return c.SomeNodes(ctx, selector, pageSize)
+	return func(yield func(*corev1.Node, error) bool) {
+		for options := (metav1.ListOptions{LabelSelector: selector, Limit: pageSize}); ; {
+			var page corev1.NodeList
+			if err := c.list(ctx, metav1.NamespaceAll, "nodes", options, &page); err != nil {
+				yield(nil, fmt.Errorf("list Nodes: %w", err))
+				return
+			}
+			for _, node := range page.Items {
+				if !yield(slim(&node), nil) {
+					return
+				}
+			}
+			if options.Continue = page.Continue; options.Continue == "" {
+				return
+			}
+		}
+	}
 }
 
 // PatchNode writes the labels, annotations, taints and cordon in which to

@@ -21,13 +21,25 @@ func (c *Client) AnyPod(ctx context.Context, selector string) (string, error) {
 	return pods.Items[0].Name, nil
 }
 
-// PodsToDrain returns the pods that are bound to a node, in all namespaces.
-func (c *Client) PodsToDrain(ctx context.Context, node string, freshness Freshness) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	if err := c.list(ctx, metav1.NamespaceAll, "pods", metav1.ListOptions{FieldSelector: onNode(node), ResourceVersion: string(freshness)}, &pods); err != nil {
-		return nil, fmt.Errorf("list the pods of Node %s: %w", node, err)
+// PodQuery selects the pods that are bound to a node, in all namespaces.
+type PodQuery struct {
+	Node      string
+	Freshness Freshness
+	// WithFinished includes those that have succeeded or failed, of which there may be thousands.
+	WithFinished bool
+}
+
+// EachPod visits the pods as they arrive, and keeps none.
+func (c *Client) EachPod(ctx context.Context, q PodQuery, visit func(*corev1.Pod)) error {
+	options := metav1.ListOptions{FieldSelector: onNode(q.Node), ResourceVersion: string(q.Freshness)}
+	if !q.WithFinished {
+		options.FieldSelector += ",status.phase!=Succeeded,status.phase!=Failed"
 	}
-	return pods.Items, nil
+	request := c.core.Get().Resource("pods").VersionedParams(&options, c.params)
+	if _, err := eachItem(ctx, request, func(pod *corev1.Pod) bool { visit(pod); return true }); err != nil {
+		return fmt.Errorf("list the pods of Node %s: %w", q.Node, err)
+	}
+	return nil
 }
 
 func onNode(name string) string { return fields.OneTermEqualSelector("spec.nodeName", name).String() }

@@ -31,10 +31,11 @@ func (c *Client) WatchNode(name string, changed func()) *NodeWatch {
 
 // Run keeps the watch going until ctx ends, through any outage.
 func (w *NodeWatch) Run(ctx context.Context) {
-	reflector[*corev1.Node]{
+	reflector[corev1.Node, *corev1.Node]{
 		resource: "nodes", fieldSelector: byName(w.name),
 		// An old version could start a drain that has been called off, and no failed patch would stop that.
 		freshness: Latest,
+		trim:      slim,
 		onList:    w.replace,
 		onChange:  w.change,
 		onError:   func(err error) { w.update(func() { w.err = err }) },
@@ -67,6 +68,19 @@ func (w *NodeWatch) Saw(node *corev1.Node) {
 	if w.node != nil && !older(node, w.node) {
 		w.node = node
 	}
+}
+
+// Refresh reads the Node from the API server. If the watch is behind, that counts as news.
+func (w *NodeWatch) Refresh(ctx context.Context) (*corev1.Node, error) {
+	node, err := w.client.GetNode(ctx, w.name)
+	if err != nil {
+		return nil, err
+	}
+	if known, _ := w.Node(); known != nil && older(known, node) {
+		w.Saw(node)
+		w.changed()
+	}
+	return node, nil
 }
 
 func older(a, b *corev1.Node) bool {

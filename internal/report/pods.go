@@ -47,6 +47,8 @@ func hold(h facts.HeldPods) string {
 		return strings.TrimSpace("held by the disruption budget " + h.Detail)
 	case facts.EvictionRetrying:
 		return "eviction failed and will be tried again"
+	case facts.EvictionUnanswered:
+		return "eviction not answered yet; if that lasts, look at the admission webhooks on pods/eviction"
 	default:
 		return string(h.Hold)
 	}

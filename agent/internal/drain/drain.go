@@ -4,9 +4,9 @@ package drain
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"reflect"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,19 +30,24 @@ type Options struct {
 	Client *kube.Client
 	Node   string
 	Order  stage.DrainOrder
-	Log    *slog.Logger
-	Clock  clock.Clock
+	// LiveWants returns what is wanted of the Node as the API server has it now.
+	LiveWants func(context.Context) (stage.Wants, error)
+	Log       *slog.Logger
+	Clock     clock.Clock
 }
 
 // Run evicts the pods until they are gone or ctx ends, and reports each step forward.
 func Run(ctx context.Context, o Options, report func(facts.Fact[facts.Drain])) {
 	var last facts.Drain
-	failed := failures{}
+	e := newEvictor(o)
+	defer e.recall()
 	for pauses, failing := newPauses(), false; ; {
-		progress, err := o.round(ctx, failed)
+		progress, err := o.round(ctx, e)
 		switch {
 		case ctx.Err() != nil:
 			return
+		case errors.Is(err, errNotWanted): // the loop is about to stop this drain, or to repair a mark
+			progress, err = last, nil
 		case err != nil && !failing: // once, since an outage has many wordings
 			report(facts.Fail[facts.Drain](err))
 		case err == nil && !reflect.DeepEqual(progress, last):
@@ -56,45 +61,50 @@ func Run(ctx context.Context, o Options, report func(facts.Fact[facts.Drain])) {
 }
 
 // round asks once for the eviction of each pod that may go.
-func (o Options) round(ctx context.Context, failed failures) (facts.Drain, error) {
-	pods, err := o.pods(ctx, kube.Cached)
-	if err == nil && len(pods) == 0 {
-		pods, err = o.pods(ctx, kube.Latest) // the cache may lack a pod that has just come
-	}
+func (o Options) round(ctx context.Context, e *evictor) (facts.Drain, error) {
+	free, left, err := o.pods(ctx)
 	if apierrors.IsForbidden(err) {
 		return facts.Drain{Left: []facts.HeldPods{{Hold: facts.ListForbidden}}}, nil
 	}
+	if err == nil {
+		err = e.evict(ctx, free)
+	}
 	if err != nil {
+		e.recall()
 		return facts.Drain{}, err
 	}
-
-	failed.keepOnly(pods)
-	left := remainder{}
-	for _, pod := range pods {
-		why, held := holdOn(&pod, o.Order, o.Clock.Now())
-		if !held {
-			why = failed.judge(pod.UID, o.evict(ctx, &pod), o.Clock.Now())
-		}
-		if why.kind == facts.EvictionForbidden {
-			return facts.Drain{Left: []facts.HeldPods{{Hold: facts.EvictionForbidden}}}, nil
-		}
-		left[why] = append(left[why], pod.Namespace+"/"+pod.Name)
+	if e.forbidden {
+		return facts.Drain{Left: []facts.HeldPods{{Hold: facts.EvictionForbidden}}}, nil
 	}
-	return left.progress(), ctx.Err()
+	for _, pod := range free {
+		left.add(e.holdOn(pod), pod)
+	}
+	return left.progress(), nil
 }
 
-// pods returns those that have to go.
-func (o Options) pods(ctx context.Context, freshness kube.Freshness) ([]corev1.Pod, error) {
-	pods, err := o.Client.PodsToDrain(ctx, o.Node, freshness)
-	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return stays(&pod) }), err
-}
-
-func (o Options) evict(ctx context.Context, pod *corev1.Pod) error {
-	err := o.Client.Evict(ctx, pod)
-	if err == nil {
-		o.Log.Info("evicted a pod", "namespace", pod.Namespace, "pod", pod.Name)
-	} else {
-		o.Log.Debug("could not evict a pod", "error", err)
+// pods returns those that have to go: the ones that may be evicted, and the others.
+func (o Options) pods(ctx context.Context) (free []kube.PodRef, held remainder, err error) {
+	held = remainder{}
+	// Each list costs more than the one before, and is read only if that one is empty.
+	for _, query := range []kube.PodQuery{
+		{Node: o.Node, Freshness: kube.Cached},
+		{Node: o.Node, Freshness: kube.Cached, WithFinished: true},
+		{Node: o.Node, Freshness: kube.Latest}, // the cache may lack a pod that has just come
+	} {
+		err = o.Client.EachPod(ctx, query, func(pod *corev1.Pod) {
+			if stays(pod) {
+				return
+			}
+			ref := kube.PodRef{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
+			if why, isHeld := holdOn(pod, o.Order, o.Clock.Now()); isHeld {
+				held.add(why, ref)
+			} else {
+				free = append(free, ref)
+			}
+		})
+		if err != nil || len(free)+len(held) > 0 {
+			break
+		}
 	}
-	return err
+	return free, held, err
 }

@@ -2,11 +2,8 @@ package drain
 
 import (
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -48,11 +45,4 @@ func (f failures) judge(pod types.UID, err error, now time.Time) hold {
 		f[pod] = streak
 	}
 	return hold{facts.EvictionFailing, streak.cause}
-}
-
-// keepOnly forgets the pods that are gone.
-func (f failures) keepOnly(pods []corev1.Pod) {
-	maps.DeleteFunc(f, func(uid types.UID, _ failure) bool {
-		return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.UID == uid })
-	})
 }

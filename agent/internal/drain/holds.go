@@ -29,8 +29,13 @@ func stays(pod *corev1.Pod) bool {
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
 	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	// An evicted pod finishes before the kubelet is done with it.
-	return static || owner != nil && owner.Kind == "DaemonSet" || finished && pod.DeletionTimestamp == nil
+	return static || owner != nil && owner.Kind == "DaemonSet" || finished && !awaitsKubelet(pod)
+}
+
+// awaitsKubelet reports whether a finished pod will go as soon as the kubelet has unmounted its volumes.
+// One with a finalizer goes when its controller says so, which has nothing to do with this node.
+func awaitsKubelet(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && len(pod.Finalizers) == 0
 }
 
 // holdOn returns the reason not to ask for a pod's eviction, if there is one.
@@ -42,7 +47,7 @@ func holdOn(pod *corev1.Pod, order stage.DrainOrder, now time.Time) (why hold, h
 		return hold{kind: facts.Terminating}, true
 	case !order.Allow.Unmanaged && metav1.GetControllerOf(pod) == nil:
 		return hold{kind: facts.Unmanaged}, true
-	case !order.Allow.EmptyDir && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):
+	case !order.Allow.EmptyDir && !order.Preempted && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):
 		return hold{kind: facts.EmptyDir}, true
 	case pod.CreationTimestamp.After(order.Since) && toleratesAll(pod, order.Taints):
 		return hold{kind: facts.WouldReturn}, true // and so would each pod that replaced it

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/kube"
 )
 
 // The progress goes on the Node, so it names only so much.
@@ -17,6 +18,8 @@ const (
 
 // remainder is the pods that are still on the node, by what holds them.
 type remainder map[hold][]string
+
+func (r remainder) add(why hold, pod kube.PodRef) { r[why] = append(r[why], pod.String()) }
 
 // progress is the same for the same pods, in whatever order they were found.
 func (r remainder) progress() facts.Drain {

@@ -4,6 +4,7 @@ package history
 
 import (
 	"maps"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -13,40 +14,61 @@ import (
 	"github.com/nodemark/nodemark/internal/marks"
 )
 
-// Book is the history of one writer.
+// Book is the history of one writer. It is safe for concurrent use.
 type Book struct {
-	node    types.UID
+	mu   sync.Mutex
+	node types.UID
+	// history is replaced and never written to, since plans share its maps.
 	history facts.History
 }
 
 // Of returns the history of a Node. One that was registered anew starts with a clean slate.
 func (b *Book) Of(node types.UID) facts.History {
-	if b.node != node || b.history.Writes == nil {
-		*b = Book{node, facts.History{Writes: map[string]facts.Streak{}, Refusals: map[string]facts.Refusal{}}}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.node != node {
+		b.node, b.history = node, facts.History{}
 	}
 	return b.history
 }
 
+// edit hands change a copy of the history, which then takes its place.
+func (b *Book) edit(change func(*facts.History)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	h := b.history
+	h.Writes, h.Refusals = clone(h.Writes), clone(h.Refusals)
+	change(&h)
+	b.history = h
+}
+
+// clone never returns nil.
+func clone[V any](m map[string]V) map[string]V { return maps.Collect(maps.All(m)) }
+
 // Landed notes changes that were written.
 func (b *Book) Landed(changes []marks.Change, now time.Time) {
-	maps.DeleteFunc(b.history.Writes, func(_ string, s facts.Streak) bool { return s.Over(now) })
-	for _, c := range changes {
-		delete(b.history.Refusals, c.ID.String())
-		b.Wrote(c.ID.String(), c.To, now)
-	}
+	b.edit(func(h *facts.History) {
+		maps.DeleteFunc(h.Writes, func(_ string, s facts.Streak) bool { return s.Over(now) })
+		for _, c := range changes {
+			name := c.ID.String()
+			delete(h.Refusals, name)
+			h.Writes[name] = h.Writes[name].Add(c.To, now)
+		}
+	})
 }
 
 // Wrote notes that anything with a name was given a value.
 func (b *Book) Wrote(name string, value *string, now time.Time) {
-	b.history.Writes[name] = b.history.Writes[name].Add(value, now)
+	b.edit(func(h *facts.History) { h.Writes[name] = h.Writes[name].Add(value, now) })
 }
 
 // Refused notes changes that the API server would not have.
 func (b *Book) Refused(refused []kube.Refusal, now time.Time) {
-	refusals := b.history.Refusals
-	maps.DeleteFunc(refusals, func(_ string, r facts.Refusal) bool { return r.Over(now) })
-	for _, r := range refused {
-		name := r.ID.String()
-		refusals[name] = facts.Refusal{Streak: refusals[name].Add(r.To, now), Message: r.Message}
-	}
+	b.edit(func(h *facts.History) {
+		maps.DeleteFunc(h.Refusals, func(_ string, r facts.Refusal) bool { return r.Over(now) })
+		for _, r := range refused {
+			name := r.ID.String()
+			h.Refusals[name] = facts.Refusal{Streak: h.Refusals[name].Add(r.To, now), Message: r.Message}
+		}
+	})
 }
