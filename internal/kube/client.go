@@ -72,6 +72,7 @@ func newClient(config *rest.Config, namespace string) (*Client, error) {
 	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	detectSilence(config)
 
 	c := &Client{params: runtime.NewParameterCodec(scheme), namespace: namespace}
 	connection, err := rest.HTTPClientFor(config)
