@@ -45,6 +45,7 @@ func Run(ctx context.Context, o Options) error {
 	a.watch = o.Client.WatchNode(string(o.Config.NodeName), a.woken.Notify)
 	background.Go(func() { a.watch.Run(ctx) })
 
+	a.inquiry = history.Inquiry{Book: &a.history, Client: o.Client, Watch: a.watch, Clock: o.Clock, Wake: a.woken.Notify}
 	a.metrics = newMetrics(o.Registry)
 	a.reporter = newReporter(o)
 	a.knowledge = &knowledge{facts: facts.Facts{Started: o.Clock.Now()}, wake: a.woken.Notify}
@@ -79,6 +80,7 @@ type agent struct {
 	notReady atomic.Pointer[string] // why /readyz fails, or nil
 
 	history history.Book
+	inquiry history.Inquiry
 }
 
 // loop is the one goroutine that writes the Node.

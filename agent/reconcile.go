@@ -49,12 +49,10 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 			return p.WakeAt, err
 		}
 		a.metrics.observeNode(node, p)
-		var refusals []kube.Refusal
-		if node, refusals, err = a.watch.LearnFrom(ctx, node, p.Changes, err); err != nil {
+		if node, err = a.inquiry.LearnFrom(ctx, node, p.Changes, err); err != nil {
 			a.workers.hold(ctx, p.Wants)
 			return p.WakeAt, err
 		}
-		a.history.Refused(refusals, a.Clock.Now())
 	}
 }
 

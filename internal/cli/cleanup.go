@@ -125,7 +125,7 @@ func (c *cleaner) clean(ctx context.Context, node *corev1.Node) error {
 		}
 		var refusals []kube.Refusal
 		if kube.IsRefusal(err) {
-			refusals, _ = c.client.Blame(ctx, node, p.Changes, err) // with none to blame, err says it all
+			refusals, _ = c.client.Blame(ctx, node, p.Changes) // with none to blame, err says it all
 		}
 		for _, r := range refusals {
 			options.Refused = append(options.Refused, r.ID)

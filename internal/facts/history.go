@@ -10,6 +10,8 @@ import (
 type History struct {
 	Writes   map[string]Streak
 	Refusals map[string]Refusal
+	// Suspects holds the values of a refused patch, while the search for those at fault goes on.
+	Suspects map[string]*string
 }
 
 // FoughtUntil returns when a value that keeps having to be written may be written again. Zero is now.
@@ -21,6 +23,18 @@ func (h History) FoughtUntil(name string, to *string, now time.Time) time.Time {
 // RefusedUntil returns when a value that was refused may be tried again. Zero is now.
 func (h History) RefusedUntil(name string, to *string, now time.Time) time.Time {
 	return h.Refusals[name].pause(to, now, 1, 2*time.Second)
+}
+
+// WasRefused reports whether the value was refused when it was last tried.
+func (h History) WasRefused(name string, to *string) bool {
+	r, refused := h.Refusals[name]
+	return refused && ptr.Equal(r.To, to)
+}
+
+// IsSuspect reports whether the value has to wait for a search.
+func (h History) IsSuspect(name string, to *string) bool {
+	suspect, searched := h.Suspects[name]
+	return searched && ptr.Equal(suspect, to)
 }
 
 // Refusal is the API server's no to one change.

@@ -1,22 +1,17 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/nodemark/nodemark/internal/marks"
 )
-
-// refusedKeys is how the chart's admission policy starts its list of the keys that it refuses.
-const refusedKeys = "nodemark may not change these keys: "
 
 // Refusal is a change that the API server will not accept.
 type Refusal struct {
@@ -24,85 +19,66 @@ type Refusal struct {
 	Message string
 }
 
+// NewRefusal puts err down to a change.
+func NewRefusal(change marks.Change, err error) Refusal {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return Refusal{change, status.ErrStatus.Message}
+	}
+	return Refusal{change, err.Error()}
+}
+
 // IsRefusal reports whether the API server rejected the request itself, so that a retry would not help.
 func IsRefusal(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
 }
 
-// LearnFrom finds out why a patch of node failed. If a new plan can do better at
-// once, it returns the Node to make that plan from, and the changes that it must leave out.
-func (w *NodeWatch) LearnFrom(ctx context.Context, node *corev1.Node, changes []marks.Change, failure error) (*corev1.Node, []Refusal, error) {
-	if IsRefusal(failure) {
-		refusals, err := w.client.Blame(ctx, node, changes, failure)
-		if len(refusals) > 0 {
-			return node, refusals, nil
-		}
-		failure = cmp.Or(err, failure)
-	}
-	if !apierrors.IsConflict(failure) {
-		return nil, nil, failure
-	}
-	latest, err := w.client.GetNode(ctx, node.Name)
-	if err == nil {
-		w.Saw(latest)
-	}
-	return latest, nil, err
+// Blame finds those of the changes that the API server refuses to make to node. A refusal names its
+// reason only in words, so this takes dry runs: up to two for each change. It fails if even an empty patch is refused.
+func (c *Client) Blame(ctx context.Context, node *corev1.Node, changes []marks.Change) ([]Refusal, error) {
+	return search{c, node, c.core.GetRateLimiter()}.run(ctx, changes)
 }
 
-// Blame finds the changes that made the API server refuse a patch of node with
-// err. It finds none if the patch would have been refused without them too.
-func (c *Client) Blame(ctx context.Context, node *corev1.Node, changes []marks.Change, err error) ([]Refusal, error) {
-	if _, list, ok := strings.Cut(statusMessage(err), refusedKeys); ok {
-		keys := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
-		var named []Refusal
-		for _, change := range changes {
-			if slices.Contains(keys, change.Key) {
-				named = append(named, Refusal{change, "nodemark's admission policy does not allow it; see admissionPolicy in the chart's values"})
-			}
-		}
-		if len(named) > 0 {
-			return named, nil
-		}
-	}
-	// The messages of other policies and webhooks have no known form, so search with dry runs.
-	if err := c.tryChanges(ctx, node, nil); err != nil {
+// BlameAgain is Blame at a pace that a whole fleet can keep up for good.
+func (c *Client) BlameAgain(ctx context.Context, node *corev1.Node, changes []marks.Change) ([]Refusal, error) {
+	const perSecond, burst = 2, 8
+	return search{c, node, flowcontrol.NewTokenBucketRateLimiter(perSecond, burst)}.run(ctx, changes)
+}
+
+type search struct {
+	client *Client
+	node   *corev1.Node
+	pace   flowcontrol.RateLimiter
+}
+
+func (s search) run(ctx context.Context, changes []marks.Change) ([]Refusal, error) {
+	if err := s.try(ctx, nil); err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	return c.bisect(ctx, node, changes)
+	return s.bisect(ctx, changes)
 }
 
-func (c *Client) bisect(ctx context.Context, node *corev1.Node, changes []marks.Change) ([]Refusal, error) {
-	if len(changes) == 0 {
-		return nil, nil
-	}
-	err := c.tryChanges(ctx, node, changes)
+func (s search) bisect(ctx context.Context, changes []marks.Change) ([]Refusal, error) {
+	err := s.try(ctx, changes)
 	if !IsRefusal(err) {
 		return nil, err
 	}
 	if len(changes) == 1 {
-		return []Refusal{{changes[0], statusMessage(err)}}, nil
+		return []Refusal{NewRefusal(changes[0], err)}, nil
 	}
-	left, err := c.bisect(ctx, node, changes[:len(changes)/2])
+	left, err := s.bisect(ctx, changes[:len(changes)/2])
 	if err != nil {
 		return left, err
 	}
-	right, err := c.bisect(ctx, node, changes[len(changes)/2:])
+	right, err := s.bisect(ctx, changes[len(changes)/2:])
 	return append(left, right...), err
 }
 
-func (c *Client) tryChanges(ctx context.Context, node *corev1.Node, changes []marks.Change) error {
-	request := c.core.Patch(types.MergePatchType).Param("dryRun", metav1.DryRunAll)
-	patch := diff(node, marks.Apply(node, changes))
+func (s search) try(ctx context.Context, changes []marks.Change) error {
+	request := s.client.core.Patch(types.MergePatchType).Param("dryRun", metav1.DryRunAll).Throttle(s.pace)
+	patch := diff(s.node, marks.Apply(s.node, changes))
 	if patch.Spec.Taints == nil {
 		patch.Metadata.ResourceVersion = "" // or on a busy Node the search would never get to its end
 	}
-	_, err := patchNode(ctx, node.Name, request, patch)
+	_, err := patchNode(ctx, s.node.Name, request, patch)
 	return err
-}
-
-func statusMessage(err error) string {
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return status.ErrStatus.Message
-	}
-	return err.Error()
 }

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,6 +77,7 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 	}
 	p.Node, p.Changes, p.Rebuilt = next.Node, merged.Changes, n.Rebuilt
 	p.setBlockers(n, next, backoff)
+	merged.Vetoed = slices.DeleteFunc(merged.Vetoed, backoff.Undecided)
 	p.Problems = append(p.Problems, report.Unwritten(merged, backoff.Refusal)...)
 	p.Events = s.events(n, next, merged.Changes, now)
 	for _, c := range s.conditions(next, now) {

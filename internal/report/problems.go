@@ -37,6 +37,9 @@ func BrokenFiles(f facts.Facts) (events []Event) {
 	return events
 }
 
+// maxUnwritten is how many changes get an event of their own. A flood would crowd out the other events.
+const maxUnwritten = 50
+
 // Unwritten says why each wanted change is not being made. refusal returns the API server's words, if it has refused one.
 func Unwritten(merged marks.Outcome, refusal func(marks.Change) (string, bool)) (events []Event) {
 	for _, c := range merged.Contested {
@@ -49,6 +52,9 @@ func Unwritten(merged marks.Outcome, refusal func(marks.Change) (string, bool)) 
 			e = warning("ChangeRefused", "The API server refuses the change %q, so it is left out and retried: %s", c, state.OneLine(message))
 		}
 		events = append(events, e)
+	}
+	if len(events) > maxUnwritten {
+		events = append(events[:maxUnwritten], warning("ChangesLeftOut", "%d more changes are contested, refused or delayed; 'nodemark plan' lists what is wanted", len(events)-maxUnwritten))
 	}
 	return events
 }

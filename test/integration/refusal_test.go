@@ -53,27 +53,21 @@ func (b *bench) forbid(key, other, message string) (lift func()) {
 
 func TestARefusedLabelBlocksNothingElse(t *testing.T) {
 	t.Parallel()
-	for name, message := range map[string]string{
-		"named by our policy": "nodemark may not change these keys: example.com/secret, nodemark.io/cpu.level",
-		"not named":           "no",
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			b := setUp(t)
-			b.must(b.node.Register(b.ctx, newNode()))
-			lift := b.forbid("example.com/secret", marks.CPULevel, message)
-			b.annotate(marks.MaintenanceRequest, "true")
-			b.start("NODEMARK_LABELS=example.com/secret=1,example.com/secret2=1")
+	b := setUp(t)
+	b.must(b.node.Register(b.ctx, newNode()))
+	lift := b.forbid("example.com/secret", marks.CPULevel, "no")
+	b.annotate(marks.MaintenanceRequest, "true")
+	b.start("NODEMARK_LABELS=example.com/secret=1,example.com/secret2=1")
 
-			node := b.await(rig.HasCondition(marks.ConditionReady, corev1.ConditionTrue))
-			b.must(errors.Join(inMaintenance(true)(node), rig.HasLabel(marks.CPUCount, "32")(node), rig.HasLabel("example.com/secret2", "1")(node)))
-			b.awaitEvent("Warning ChangeRefused: .*example.com/secret=1")
-			b.awaitEvent("Warning ChangeRefused: .*cpu.level")
+	b.await(rig.HasCondition(marks.ConditionReady, corev1.ConditionTrue))
+	b.await(func(node *corev1.Node) error {
+		return errors.Join(inMaintenance(true)(node), rig.HasLabel(marks.CPUCount, "32")(node), rig.HasLabel("example.com/secret2", "1")(node))
+	})
+	b.awaitEvent("Warning ChangeRefused: .*example.com/secret=1")
+	b.awaitEvent("Warning ChangeRefused: .*cpu.level")
 
-			lift()
-			b.await(rig.HasLabel("example.com/secret", "1"))
-		})
-	}
+	lift()
+	b.await(rig.HasLabel("example.com/secret", "1"))
 }
 
 func TestANodeIsNotCalledExcludedWhileTheExclusionIsRefused(t *testing.T) {

@@ -37,7 +37,7 @@ func (b *Book) edit(change func(*facts.History)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	h := b.history
-	h.Writes, h.Refusals = clone(h.Writes), clone(h.Refusals)
+	h.Writes, h.Refusals, h.Suspects = clone(h.Writes), clone(h.Refusals), clone(h.Suspects)
 	change(&h)
 	b.history = h
 }
@@ -69,6 +69,22 @@ func (b *Book) Refused(refused []kube.Refusal, now time.Time) {
 		for _, r := range refused {
 			name := r.ID.String()
 			h.Refusals[name] = facts.Refusal{Streak: h.Refusals[name].Add(r.To, now), Message: r.Message}
+		}
+	})
+}
+
+func (b *Book) suspect(changes []marks.Change) {
+	b.edit(func(h *facts.History) {
+		for _, c := range changes {
+			h.Suspects[c.ID.String()] = c.To
+		}
+	})
+}
+
+func (b *Book) clear(suspects []marks.Change) {
+	b.edit(func(h *facts.History) {
+		for _, c := range suspects {
+			delete(h.Suspects, c.ID.String())
 		}
 	})
 }

@@ -104,6 +104,7 @@ func (m *Mirror) reconcile(ctx context.Context, original, target *corev1.Node) (
 	if target.UID == original.UID {
 		return time.Time{}, errors.New("NODEMARK_MIRROR_KUBECONFIG leads to this node's own cluster; give it the second cluster's")
 	}
+	inquiry := history.Inquiry{Book: &m.history, Client: m.Client, Watch: m.watch, Clock: m.Clock, Wake: m.woken.Notify}
 	for {
 		backoff := stage.Backoff{History: m.history.Of(target.UID), Now: m.Clock.Now()}
 		c, err := planCopy(m.Config, original, target, backoff.Allows)
@@ -114,11 +115,9 @@ func (m *Mirror) reconcile(ctx context.Context, original, target *corev1.Node) (
 			m.report(c, backoff)
 			return backoff.Next(c.Vetoed), nil
 		}
-		var refusals []kube.Refusal
-		if target, refusals, err = m.watch.LearnFrom(ctx, target, c.Changes, err); err != nil {
+		if target, err = inquiry.LearnFrom(ctx, target, c.Changes, err); err != nil {
 			return time.Time{}, err
 		}
-		m.history.Refused(refusals, m.Clock.Now())
 		original = m.original.Load()
 	}
 }
@@ -157,6 +156,8 @@ func (m *Mirror) report(c copyPlan, backoff stage.Backoff) {
 		why := "another writer keeps changing the " + change.ID.String() + ", so it is written less and less often"
 		if message, refused := backoff.Refusal(change); refused {
 			why = "the API server refuses the change " + change.String() + ": " + message
+		} else if backoff.Undecided(change) {
+			why = "the change " + change.String() + " was part of a refused patch, and waits for the search for those at fault"
 		}
 		obstacles = append(obstacles, why)
 	}
