@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodemark/nodemark/internal/kube"
+	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan"
-	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
 // reconcile brings the Node in line with the plan, and returns when to do so again.
@@ -28,7 +28,7 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 		}
 		if a.Config.DryRun {
 			a.reporter.dryRun(p)
-			a.workers.direct(ctx, node, stage.Wants{Probes: p.Wants.Probes, NVML: p.Wants.NVML})
+			a.workers.direct(ctx, node, p.Wants.Looking())
 			a.publish(node, p)
 			return p.WakeAt, nil
 		}
@@ -40,11 +40,7 @@ func (a *agent) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 		}
 		if err == nil {
 			a.workers.direct(ctx, patched, p.Wants)
-			if patched, err = a.setConditions(ctx, patched, p); err == nil {
-				for name, value := range p.OtherWrites() {
-					a.history.Wrote(name, value, a.Clock.Now())
-				}
-			}
+			patched, err = a.setConditions(ctx, patched, p)
 			a.publish(patched, p)
 			return p.WakeAt, err
 		}
@@ -67,6 +63,7 @@ func (a *agent) patch(ctx context.Context, node *corev1.Node, p plan.Plan) (*cor
 	}
 	a.watch.Saw(patched)
 	a.history.Landed(p.Changes, a.Clock.Now())
+	a.history.Recorded(p.Node.Annotations[marks.Owned], p.Overwrites, a.Clock.Now())
 	a.metrics.countRepairs(p.Changes)
 	a.reporter.landed(patched, p)
 	return patched, nil
@@ -83,6 +80,9 @@ func (a *agent) setConditions(ctx context.Context, node *corev1.Node, p plan.Pla
 		return node, err
 	}
 	a.watch.Saw(patched)
+	for name, value := range p.ConditionWrites() {
+		a.history.Wrote(name, value, a.Clock.Now())
+	}
 	return patched, nil
 }
 

@@ -12,12 +12,20 @@ type History struct {
 	Refusals map[string]Refusal
 	// Suspects holds the values of a refused patch, while the search for those at fault goes on.
 	Suspects map[string]*string
+	// Record is the record that the writer last left on the Node.
+	Record string
+	// Overwrites counts the patches that replaced another writer's record on the same grounds.
+	Overwrites Streak
 }
 
 // FoughtUntil returns when a value that keeps having to be written may be written again. Zero is now.
 func (h History) FoughtUntil(name string, to *string, now time.Time) time.Time {
-	const freeWrites = 4
-	return h.Writes[name].pause(to, now, freeWrites, 500*time.Millisecond)
+	return h.Writes[name].foughtUntil(to, now)
+}
+
+// OverwriteFoughtUntil returns when another writer's record may be replaced again on these grounds. Zero is now.
+func (h History) OverwriteFoughtUntil(grounds string, now time.Time) time.Time {
+	return h.Overwrites.foughtUntil(&grounds, now)
 }
 
 // RefusedUntil returns when a value that was refused may be tried again. Zero is now.
@@ -65,6 +73,11 @@ func (s Streak) Add(to *string, now time.Time) Streak {
 		s.Count = 0
 	}
 	return Streak{To: to, Count: s.Count + 1, Last: now}
+}
+
+func (s Streak) foughtUntil(to *string, now time.Time) time.Time {
+	const freeWrites = 4
+	return s.pause(to, now, freeWrites, 500*time.Millisecond)
 }
 
 // pause returns the end of the pause that holds up one more change to that value, if

@@ -27,11 +27,10 @@ type Plan struct {
 	Node *corev1.Node
 	// Changes lead from the given Node to that one.
 	Changes []marks.Change
-	// Rebuilt is set if the record was lost or damaged, and Node has a new one.
-	Rebuilt bool
-	// Blockers is set if the record's blockers change. It spells them, for the history.
-	Blockers *string
-	// OnlyBlockers is set if nothing else does. That only informs, so no work has to wait for it.
+	// Overwrites is set if Node replaces a record that another writer has left, or removed.
+	// For the history, it is a digest of the requests and facts behind the plan.
+	Overwrites *string
+	// OnlyBlockers is set if only the record's blockers change. That only informs, so no work has to wait for it.
 	OnlyBlockers bool
 	// Conditions are those that have to be written, once the changes have landed.
 	Conditions []corev1.NodeCondition
@@ -63,10 +62,6 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 
 	merged := marks.Merge(node, n.Record.Owned, marks.Intent{Marks: all.Marks, Lift: s.readiness.Lift, Adopt: cfg.Adopt.Patterns, Allow: backoff.Allows})
 	p.Problems, p.WakeAt = s.problems(f, node), stage.Earlier(all.WakeAt, backoff.Next(merged.Vetoed))
-	if until := f.FoughtUntil(recordName, nil, now); n.Rebuilt && len(merged.Changes) == 0 && !until.IsZero() {
-		p.Problems, p.WakeAt = append(p.Problems, report.RecordDelayed()), stage.Earlier(p.WakeAt, until)
-		return p, nil
-	}
 
 	next, err := n.After(merged, s.state())
 	if err != nil {
@@ -75,8 +70,10 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 	if next.Annotations[marks.Owned] == "" { // or it would be taken for lost
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, marks.Owned, state.EmptyRecord)
 	}
-	p.Node, p.Changes, p.Rebuilt = next.Node, merged.Changes, n.Rebuilt
-	p.setBlockers(n, next, backoff)
+	if !p.setPatch(s, n, next, merged.Changes, backoff) {
+		p.Wants = p.Wants.Looking()
+		return p, nil
+	}
 	merged.Vetoed = slices.DeleteFunc(merged.Vetoed, backoff.Undecided)
 	p.Problems = append(p.Problems, report.Unwritten(merged, backoff.Refusal)...)
 	p.Events = s.events(n, next, merged.Changes, now)

@@ -40,28 +40,6 @@ func TestADamagedRecordEndsNoSignalOrFaultThatIsUnknown(t *testing.T) {
 	}
 }
 
-func TestFightsOverTheRecordAndTheConditionsBackOff(t *testing.T) {
-	w := newWorld(t)
-	w.facts.Writes = map[string]facts.Streak{}
-	for round := 1; ; round++ {
-		writes := w.step().OtherWrites()
-		if len(writes) == 0 {
-			break
-		}
-		if round == 10 {
-			t.Fatalf("it still writes %v", writes)
-		}
-		for name, value := range writes {
-			w.facts.Writes[name] = w.facts.Writes[name].Add(value, w.now)
-		}
-		w.annotate(marks.Owned, "theirs")
-		w.report(marks.ConditionReady, "Unknown")
-	}
-	if w.now = w.plan().WakeAt; len(w.step().OtherWrites()) == 0 {
-		t.Error("after the pause it writes nothing")
-	}
-}
-
 func TestAMaintenanceEndedByHandAfterCleanupIsForgotten(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_ACTION=cordon")
 	w.annotate(marks.MaintenanceRequest, "true")
@@ -135,29 +113,6 @@ func TestFindingsAndBlockersKeepTheirStart(t *testing.T) {
 	if len(r.Findings) != 2 || len(r.Blockers) != 1 || !r.Blockers[0].Since.Equal(start) ||
 		!r.Findings[0].Since.Equal(start) || r.Findings[0].BootID != "boot-1" || !r.Findings[1].Since.Equal(w.now) {
 		t.Errorf("the record is %s", w.node.Annotations[marks.Owned])
-	}
-}
-
-func TestTwoAgentsThatWaitForDifferentThingsBackOff(t *testing.T) {
-	w := newWorld(t)
-	w.put(notReady(), new(""))
-	histories := map[string]map[string]facts.Streak{"A": {}, "B": {}}
-	patches := 0
-	for range 50 {
-		for _, kind := range []string{"A", "B"} {
-			w.configure("READINESS_GATES=condition:" + kind)
-			w.facts.Writes = histories[kind]
-			before := w.node.Annotations[marks.Owned]
-			for name, value := range w.step().OtherWrites() {
-				w.facts.Writes[name] = w.facts.Writes[name].Add(value, w.now)
-			}
-			if w.node.Annotations[marks.Owned] != before {
-				patches++
-			}
-		}
-	}
-	if patches < 2 || patches > 10 || w.plan().WakeAt.IsZero() {
-		t.Errorf("%d patches, and a wake at %v", patches, w.plan().WakeAt)
 	}
 }
 

@@ -1,6 +1,10 @@
 package plan
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,29 +14,45 @@ import (
 	"github.com/nodemark/nodemark/internal/state"
 )
 
-// The names of the record and of its blockers in the history.
-const (
-	recordName   = "annotation " + marks.Owned
-	blockersName = "blockers"
-)
+// setPatch plans the patch from one Node to the next. It reports false if that has to wait, and all that follows from it.
+//
+// A patch that replaces another writer's record is a repair, whatever it holds: a second agent undoes
+// our marks together with their entries, so no single mark shows that fight. The writer whose
+// record is on the Node never waits, so a maintenance goes on.
+func (p *Plan) setPatch(s *stages, was, next state.Node, changes []marks.Change, backoff stage.Backoff) bool {
+	found := was.Annotations[marks.Owned]
+	if len(changes) == 0 && next.Annotations[marks.Owned] == found {
+		return true
+	}
+	onlyBlockers := len(changes) == 0 && sameButForBlockers(was, next.Record)
+	if found != backoff.History.Record {
+		grounds := s.grounds()
+		if until := backoff.History.OverwriteFoughtUntil(grounds, backoff.Now); !until.IsZero() {
+			p.Problems, p.WakeAt = append(p.Problems, report.RecordDelayed()), stage.Earlier(p.WakeAt, until)
+			return onlyBlockers
+		}
+		p.Overwrites = &grounds
+	}
+	p.Node, p.Changes, p.OnlyBlockers = next.Node, changes, onlyBlockers
+	return true
+}
 
-// setBlockers notes a change of the record's blockers, and holds back a patch of nothing else that keeps being undone.
-func (p *Plan) setBlockers(was, next state.Node, backoff stage.Backoff) {
-	spell := func(r state.Record) string {
-		return report.Blockers(r.Blockers) + "\n" + report.Blockers(r.Maintenance.Blockers)
+func sameButForBlockers(was state.Node, next state.Record) bool {
+	next.Blockers, next.Maintenance.Blockers = was.Record.Blockers, was.Record.Maintenance.Blockers
+	var stored corev1.Node
+	return next.WriteTo(&stored, marks.Owned) == nil && stored.Annotations[marks.Owned] == was.Annotations[marks.Owned]
+}
+
+// grounds is a digest of what the requests and facts call for. It leaves out how far a maintenance has come, which a rival can change.
+func (s *stages) grounds() string {
+	wanted := slices.DeleteFunc(s.output().Marks, func(m marks.Mark) bool { return m.Source == marks.SourceMaintenance })
+	slices.SortStableFunc(wanted, func(a, b marks.Mark) int { return a.Compare(b.ID) })
+	sum := sha256.New()
+	fmt.Fprintln(sum, s.request.Digest(), s.request.Never, s.maintenance.State.Maintenance.Causes, s.readiness.Lift)
+	for _, m := range wanted {
+		fmt.Fprintln(sum, m.ID, m.Value)
 	}
-	text := spell(next.Record)
-	if text == spell(was.Record) {
-		return
-	}
-	rest, scratch := next.Record, &corev1.Node{}
-	rest.Blockers, rest.Maintenance.Blockers = was.Record.Blockers, was.Record.Maintenance.Blockers
-	only := len(p.Changes) == 0 && rest.WriteTo(scratch, marks.Owned) == nil && scratch.Annotations[marks.Owned] == was.Annotations[marks.Owned]
-	if until := backoff.History.FoughtUntil(blockersName, &text, backoff.Now); only && !until.IsZero() {
-		p.Node, p.WakeAt = was.Node, stage.Earlier(p.WakeAt, until)
-		return
-	}
-	p.Blockers, p.OnlyBlockers = &text, only
+	return string(sum.Sum(nil))
 }
 
 // setCondition plans a write only if the condition says something new: there is no heartbeat.
@@ -57,15 +77,9 @@ func conditionWrite(c corev1.NodeCondition) (name string, value *string) {
 	return "condition " + string(c.Type), new(string(c.Status) + " " + c.Message)
 }
 
-// OtherWrites returns what the plan writes besides marks, for the history: that too can be fought over.
-func (p Plan) OtherWrites() map[string]*string {
+// ConditionWrites returns the conditions that the plan writes, for the history: they too can be fought over.
+func (p Plan) ConditionWrites() map[string]*string {
 	writes := map[string]*string{}
-	if p.Rebuilt {
-		writes[recordName] = nil
-	}
-	if p.Blockers != nil {
-		writes[blockersName] = p.Blockers
-	}
 	for _, c := range p.Conditions {
 		name, value := conditionWrite(c)
 		writes[name] = value

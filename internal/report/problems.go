@@ -75,5 +75,6 @@ func Rebuilt(n state.Node) []Event {
 
 // RecordDelayed tells of a fight over the record.
 func RecordDelayed() Event {
-	return warning("ChangeDelayed", "The annotation %s keeps being removed or damaged, so nodemark rebuilds it less and less often", marks.Owned)
+	return warning("ChangeDelayed", "The annotation %s keeps being changed or removed, so nodemark repairs the Node less and less often. "+
+		"Look for a second agent on this node, or another writer in the Node's managedFields", marks.Owned)
 }

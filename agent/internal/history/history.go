@@ -57,6 +57,15 @@ func (b *Book) Landed(changes []marks.Change, now time.Time) {
 	})
 }
 
+// Recorded notes the record that a patch has left, and on what grounds it replaced another writer's, if it did.
+func (b *Book) Recorded(record string, grounds *string, now time.Time) {
+	b.edit(func(h *facts.History) {
+		if h.Record = record; grounds != nil {
+			h.Overwrites = h.Overwrites.Add(grounds, now)
+		}
+	})
+}
+
 // Wrote notes that anything with a name was given a value.
 func (b *Book) Wrote(name string, value *string, now time.Time) {
 	b.edit(func(h *facts.History) { h.Writes[name] = h.Writes[name].Add(value, now) })

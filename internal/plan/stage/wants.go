@@ -34,6 +34,9 @@ func (w Wants) join(other Wants) Wants {
 	}
 }
 
+// Looking returns the work that only looks, and so may be done for a plan that does not land.
+func (w Wants) Looking() Wants { return Wants{Probes: w.Probes, NVML: w.NVML} }
+
 // Probe asks for the results that these gates need.
 func (w *Wants) Probe(gates []gate.Gate) {
 	for _, g := range gates {
