@@ -41,7 +41,7 @@ func (c Config) ReadRules() facts.Fact[[]facts.Rule] {
 func (c Config) ParseRules(data []byte) facts.Fact[[]facts.Rule] {
 	p := rulesParser{
 		document: document{file: c.RulesFile}, cfg: c,
-		names: map[string]int{}, labelKeys: map[string]bool{}, taintUses: map[string]taintUse{},
+		names: map[string]int{}, labelKeys: map[string]bool{}, taintUses: map[string]taintUse{}, selectors: map[string]labels.Selector{},
 	}
 	var rules []facts.Rule
 	if root, ok := p.load(data); ok {
@@ -61,6 +61,8 @@ type rulesParser struct {
 	names     map[string]int
 	labelKeys map[string]bool
 	taintUses map[string]taintUse
+	// selectors holds the valid ones by their text, so that an alias of a long one takes no memory.
+	selectors map[string]labels.Selector
 }
 
 const noRulesAdvice = "to have no rules, write rules: []"
@@ -79,8 +81,11 @@ func (p *rulesParser) rules(root field) []facts.Rule {
 			p.errorf(f, "has no value; %s", noRulesAdvice)
 		case f.key == "rules":
 			found = true
-			for _, item := range p.items(f) {
-				rules = append(rules, p.rule(item))
+			items := p.items(f)
+			// A rule's YAML is several times its size, so each is let go once it is read.
+			f.Content, rules = nil, make([]facts.Rule, len(items))
+			for i := range items {
+				rules[i], items[i] = p.rule(items[i]), field{}
 			}
 		case !strings.HasPrefix(f.key, "x-"): // a place for anchors
 			p.unknown(f, "rules")
@@ -157,13 +162,18 @@ func (p *rulesParser) selector(f field) labels.Selector {
 	if !ok {
 		return nil
 	}
-	selector, err := labels.Parse(text)
+	var err error
+	selector, known := p.selectors[text]
+	if !known {
+		selector, err = labels.Parse(text)
+	}
 	switch {
 	case err != nil:
 		p.errorf(f, "%.80q is not a label selector: %v", text, err)
 	case selector.Empty():
 		p.errorf(f, emptyMatchAdvice)
 	default:
+		p.selectors[text] = selector
 		requirements, _ := selector.Requirements()
 		for _, r := range requirements {
 			p.check(f, p.selectable(r.Key()))

@@ -16,6 +16,8 @@ import (
 const (
 	maxRulesSize = 2 << 20
 	maxNesting   = 32
+	// For each MiB begun. The YAML library takes about 170 bytes for each key and value.
+	maxSeparators = 250_000
 	// With every alias written out:
 	maxValues       = 500_000
 	maxExpandedSize = 8 << 20
@@ -37,6 +39,9 @@ func (d *document) load(data []byte) (root field, ok bool) {
 		text = strings.NewReplacer(`\\`, `\\`, `\/`, "/", "\t", " ").Replace(text)
 	}
 	d.findLoneNegation(text)
+	if n := separators(text); n > maxSeparators*(1+(len(data)-1)>>20) {
+		d.errorAt(0, "the file has %d lines, commas and colons, past the limit of %d for each MiB; use selectors in place of long lists", n, maxSeparators)
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for d.count == 0 {
 		var doc yaml.Node
@@ -59,6 +64,16 @@ func (d *document) load(data []byte) (root field, ok bool) {
 		d.errorAt(0, "the file is empty; %s", noRulesAdvice)
 	}
 	return root, d.count == 0
+}
+
+// separators tells about how many keys and values a text has, before the library has spent memory on them.
+func separators(text string) (n int) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			n += 1 + strings.Count(line, ",") + strings.Count(line, ":")
+		}
+	}
+	return n
 }
 
 // findLoneNegation refuses `selector: ! gpu`. YAML drops that ! without a trace, which would invert the rule.

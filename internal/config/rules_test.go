@@ -312,3 +312,25 @@ func BenchmarkParseRules(b *testing.B) {
 		})
 	}
 }
+
+func TestADenseFileIsRefusedBeforeItIsParsed(t *testing.T) {
+	for _, item := range []string{"a,", "\n-", "\na:"} {
+		data := []byte("rules: " + strings.Repeat(item, 300_000))
+		var err error
+		allocations := testing.AllocsPerRun(1, func() { err = Config{}.ParseRules(data).Err() })
+		if !strings.Contains(fmt.Sprint(err), "limit of 250000 for each MiB") || allocations > 1000 {
+			t.Errorf("%q: got %.200v after %.0f allocations", item, err, allocations)
+		}
+	}
+	if err := (Config{}).ParseRules([]byte("rules: []" + strings.Repeat("\n\n#,:", 200_000))).Err(); err != nil {
+		t.Errorf("comments and blank lines count: %v", err)
+	}
+}
+
+func TestAliasesOfASelectorShareIt(t *testing.T) {
+	rules, _ := Config{}.ParseRules([]byte("rules: [{name: a, selector: &s 'a,b', labels: {}}, {name: b, selector: *s, labels: {}}]")).Get()
+	first, _ := rules[0].Selector.Requirements()
+	if second, _ := rules[1].Selector.Requirements(); &first[0] != &second[0] {
+		t.Error("the selector is held twice")
+	}
+}

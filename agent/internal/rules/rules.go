@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	settleTime = 500 * time.Millisecond
 	// retryTime is the pause after a failed read, whose cure may raise no notification.
 	retryTime = 10 * time.Second
+	// largeFile is the size from which parsing takes more memory than the rest of the agent.
+	largeFile = 128 << 10
 )
 
 // Follow reports the rules, and again whenever the file changes, until ctx ends. Without a file they are off.
@@ -71,6 +74,10 @@ func (c content) equal(other content) bool {
 func (c content) rules(cfg config.Config) facts.Fact[[]facts.Rule] {
 	if c.err != nil {
 		return facts.Fail[[]facts.Rule](c.err)
+	}
+	if len(c.data) > largeFile {
+		// The heap would otherwise grow to twice the YAML's tree, which is 40 times the file.
+		defer debug.SetGCPercent(debug.SetGCPercent(15))
 	}
 	return cfg.ParseRules(c.data)
 }
