@@ -27,9 +27,9 @@ type message[T any] interface {
 // eachItem sends a request for a list, and decodes its items one at a time, until visit returns false.
 // client-go would hold the whole reply and all its objects, and a list from the server's cache cannot be paged.
 func eachItem[T any, P message[T]](ctx context.Context, request *rest.Request, visit func(P) bool) (meta metav1.ListMeta, err error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout) // of a stream, Timeout only tells the server
 	defer cancel()
-	body, err := request.SetHeader("Accept", runtime.ContentTypeProtobuf).Stream(ctx)
+	body, err := request.SetHeader("Accept", runtime.ContentTypeProtobuf).Timeout(listTimeout).Stream(ctx)
 	if err != nil {
 		return meta, err
 	}
