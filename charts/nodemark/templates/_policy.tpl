@@ -277,7 +277,7 @@ validations:
   {{- if last . }}
   {{- include "nodemark.policy.ownNode" . | nindent 2 }}
   {{- end }}
-  {{- /* The agent reads this message. The API server drops one of over 5 KiB, so a long list is cut after a whole key. */}}
+  {{- /* The API server drops a message of over 5 KiB, so a long list is cut after a whole key. */}}
   - expression: variables.refused == ''
     message: nodemark may not make this change
     messageExpression: >-
