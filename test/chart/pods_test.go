@@ -105,6 +105,7 @@ func TestPodsMountOnlyWhatTheyRead(t *testing.T) {
 			prefix + "/proc/meminfo at /host/proc/meminfo",
 			prefix + "/proc/stat at /host/proc/stat",
 			prefix + "/proc/sys/kernel/random/boot_id at /host/proc/sys/kernel/random/boot_id",
+			prefix + "/proc/zoneinfo at /host/proc/zoneinfo",
 			prefix + "/run at /host/run",
 			prefix + "/sys at /host/sys",
 			"/run/nodemark at /run/nodemark",

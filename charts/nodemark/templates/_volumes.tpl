@@ -6,6 +6,7 @@ always:
   /proc/meminfo: {name: meminfo, type: File}
   /proc/stat: {name: stat, type: File}
   /proc/sys/kernel/random/boot_id: {name: boot-id, type: File}
+  /proc/zoneinfo: {name: zoneinfo, type: File}
   /run: {name: run, type: Directory}
 nfd:
   /proc/sys/kernel/osrelease: {name: osrelease, type: File}
