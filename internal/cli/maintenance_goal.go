@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/nodemark/nodemark/internal/config"
+	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/report"
 	"github.com/nodemark/nodemark/internal/state"
 )
@@ -41,18 +44,26 @@ func carriedOut(asked state.Request) goal {
 		case m.Phase == state.Drained && !n.Spec.Unschedulable:
 			return progress{}, errors.New("it was uncordoned, so pods may have come back since the drain; stop the maintenance and start it again")
 		}
-		return progress{text: printable(report.Progress(n)), done: m.Phase == final}, nil
+		request, _ := m.Causes.Request()
+		return progress{text: printable(report.Progress(n)), done: request.IsAdmitted() && m.Phase == final}, nil
 	}
 }
 
-// returned is the goal of stop.
+// returned is the goal of stop. A Node that has registered anew remembers no maintenance, so it has to be ready as well.
 func returned(n state.Node, now time.Time) (progress, error) {
-	switch m := n.Record.Maintenance; {
+	m, ready := n.Record.Maintenance, marks.Condition(n.Node, marks.ConditionReady).Status
+	_, requested := m.Causes.Request()
+	switch {
 	case n.Request().Stands(now):
 		return progress{}, errors.New("someone else has asked for maintenance again")
-	case m.Requested():
+	case requested:
 		return unanswered(), nil
-	default:
-		return progress{text: printable(report.Return(n)), done: !n.IsOut() && len(m.Signals()) == 0}, nil
+	case n.IsOut() || len(m.Causes) > 0:
+		return progress{text: printable(report.Return(n))}, nil
+	case ready == corev1.ConditionTrue || n.Request().Never || state.IsVirtual(n.Node):
+		return progress{text: printable(report.Return(n)), done: true}, nil
+	case ready == "":
+		return unanswered(), nil
 	}
+	return progress{text: printable(report.Unready(n))}, nil
 }

@@ -14,11 +14,18 @@ import (
 	"github.com/nodemark/nodemark/internal/state"
 )
 
-// answered returns node as an agent leaves it that has seen its annotations.
+// answered returns node as an agent leaves it that has seen its annotations. Only the first cause is admitted.
 func answered(t *testing.T, node *corev1.Node, phase state.Phase, action config.Action, causes ...string) *corev1.Node {
 	t.Helper()
 	var record state.Record
-	record.Maintenance = state.Maintenance{Phase: phase, Action: action, Causes: causes, Answered: []string{state.Of(node).Request().ID}}
+	record.Maintenance = state.Maintenance{Phase: phase, Action: action, Answered: []string{state.Of(node).Request().ID}}
+	for _, name := range causes {
+		c := state.Cause{Name: name, Action: action}
+		if phase.IsOut() && name == causes[0] {
+			c.Admitted = time.Now()
+		}
+		record.Maintenance.Causes = append(record.Maintenance.Causes, c)
+	}
 	node = node.DeepCopy()
 	node.Spec.Unschedulable = action == config.ActionDrain
 	if err := record.WriteTo(node, marks.Owned); err != nil {
@@ -52,6 +59,9 @@ func TestAWaitEndsOnlyOnTheAnswerToItsOwnRequest(t *testing.T) {
 		{"left by the same request", drained, drain, unchanged, false, ""},
 		{"left by a withdrawn request", state.Request{}.On(drained), drain, unchanged, false, ""},
 		{"left by a signal", answered(t, fresh, "excluded", "taint", "updater"), plain, unchanged, false, ""},
+		{"out for a signal, while the request waits", fresh, plain, func(n *corev1.Node) *corev1.Node {
+			return answered(t, n, "excluded", "taint", "updater", "annotation")
+		}, false, ""},
 		{"withdrawn meanwhile", fresh, drain, func(n *corev1.Node) *corev1.Node { return state.Request{}.On(says("drained", "drain")(n)) }, false, "withdrawn"},
 		{"replaced by the same request", fresh, drain, drain.On, false, "changed"},
 		{"lapsed", fresh, state.Request{Cause: "annotation", Until: new(now.Add(-time.Hour))}, says("excluded", "taint"), false, "lapsed"},

@@ -37,7 +37,7 @@ func newOutage(chosen []*corev1.Node) *outage {
 func (o *outage) count(node *corev1.Node, now time.Time) {
 	switch n := state.Of(node); {
 	case o.chosen[node.Name]:
-	case n.Serves() && n.Phase() == state.InService && !n.Request().Stands(now) && node.DeletionTimestamp == nil:
+	case n.Serves() && n.Phase() == state.InService && !n.Request().Stands(now):
 		o.remaining++
 	default:
 		o.unavailable[node.Name] = true
@@ -63,7 +63,7 @@ func (m *maintainer) safeguard(ctx context.Context, chosen []*corev1.Node, force
 		}
 	}
 	if o.total() && !force {
-		return fmt.Errorf("refused: without %s no node would be left serving, since every other is not Ready, excluded, in maintenance or asked to be. "+
+		return fmt.Errorf("refused: without %s no node would be left serving, since every other is not Ready, excluded, virtual, being removed, in maintenance or asked to be. "+
 			"Nothing was changed. Leave one serving node out of the selection; "+
 			"--force would take the whole selection out at once, past the fleet's limits", someOf(o.taken, ", "))
 	}

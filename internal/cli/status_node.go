@@ -84,7 +84,7 @@ func maintenanceOf(n state.Node, now time.Time) maintenanceStatus {
 		State: printable(string(n.Phase())), Action: printable(string(answer.Action)), Since: answer.Since,
 		WaitingFor: printable(report.Blockers(answer.Blockers)),
 	}
-	for _, cause := range answer.Causes {
+	for _, cause := range answer.Causes.Names() {
 		m.Causes = append(m.Causes, printable(cause))
 	}
 	if r.Stands(now) {

@@ -94,7 +94,7 @@ func TestNoControlCharacterOfAnyFieldReachesTheTerminal(t *testing.T) {
 	const bad = "seen\x1b[2J\r\n\t\a\x7f\u009b\u202e\u2028"
 	var record state.Record
 	blockers := []state.Blocker{{Kind: bad, Object: bad}, {Kind: state.OnGate, Object: bad, Detail: bad}}
-	record.Maintenance = state.Maintenance{Phase: bad, Action: bad, Causes: []string{bad}, Answered: []string{"id"}, Blockers: blockers}
+	record.Maintenance = state.Maintenance{Phase: bad, Action: bad, Causes: state.Causes{{Name: "annotation"}, {Name: bad}}, Answered: []string{"id"}, Blockers: blockers}
 	record.Blockers = blockers
 	asked := state.Request{Cause: "annotation", Action: bad, Reason: bad + "\xff", ID: "id"}
 	node := asked.On(fleet(t)[0])
@@ -105,7 +105,8 @@ func TestNoControlCharacterOfAnyFieldReachesTheTerminal(t *testing.T) {
 
 	n := state.Of(node)
 	going, _ := carriedOut(n.Request())(n, time.Now())
-	coming, _ := returned(state.Of(state.Request{}.On(node)), time.Now())
+	n.Node, n.Record.Maintenance.Causes = state.Request{}.On(node), n.Record.Maintenance.Causes.Signals()
+	coming, _ := returned(n, time.Now())
 	texts := append(report.Holds(n), going.text, coming.text)
 	for _, f := range []format{"", "wide", "json", "yaml"} {
 		texts = append(texts, shown(t, f, kube.NodeNews{Nodes: []*corev1.Node{node}}))

@@ -7,6 +7,8 @@ type Slot struct {
 	// For names the claim, its group and its limits. A grant is good for no other.
 	For     string
 	Granted bool
+	// Out and Serving count the group's other nodes, as far as the claim's limits needed. They come with a grant.
+	Out, Serving int
 	// Until is when a grant that has not been used lapses.
 	Until time.Time
 }

@@ -7,10 +7,13 @@ import (
 	"github.com/nodemark/nodemark/internal/marks"
 )
 
-// nodeReady passes when the Node's Ready condition is True.
+// nodeReady passes when the Node's Ready condition is True, and its network is not said to be missing.
 func nodeReady(in Input) Verdict {
 	if marks.Condition(in.Node, corev1.NodeReady).Status != corev1.ConditionTrue {
 		return Verdict{Why: "the Node is not Ready"}
+	}
+	if marks.Condition(in.Node, corev1.NodeNetworkUnavailable).Status == corev1.ConditionTrue {
+		return Verdict{Why: "the Node's condition NetworkUnavailable is True"}
 	}
 	return reportedInThisBoot(in)
 }

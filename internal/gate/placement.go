@@ -27,11 +27,8 @@ func (p placement) ruledOut(o Outlook) Verdict {
 	if p.targets(o.Node, o.Unknown, o.Transient) {
 		return Verdict{Why: "the DaemonSet selects on a label that could not be detected yet", Kind: Unanswered}
 	}
-	// These are taken off by whoever gives a new Node the labels of its cloud or its pool.
-	for _, key := range []string{"node.cloudprovider.kubernetes.io/uninitialized", "node.cluster.x-k8s.io/uninitialized", "karpenter.sh/unregistered"} {
-		if marks.HasTaint(o.Node, key) && p.targets(o.Node, marks.Patterns{"*"}, o.Transient) {
-			return Verdict{Why: "the DaemonSet selects on a label that may yet come, since the Node has the taint " + key, Kind: Unanswered}
-		}
+	if key := marks.AwaitsLabels(o.Node); key != "" && p.targets(o.Node, marks.Patterns{"*"}, o.Transient) {
+		return Verdict{Why: "the DaemonSet selects on a label that may yet come, since the Node has the taint " + key, Kind: Unanswered}
 	}
 	return Verdict{}
 }

@@ -21,3 +21,13 @@ func Condition(node *corev1.Node, kind corev1.NodeConditionType) corev1.NodeCond
 func HasTaint(node *corev1.Node, key string) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }
+
+// AwaitsLabels returns the key of a taint that is on a new Node until its cloud or its pool has labelled it, if it has one.
+func AwaitsLabels(node *corev1.Node) string {
+	for _, key := range []string{"node.cloudprovider.kubernetes.io/uninitialized", "node.cluster.x-k8s.io/uninitialized", "karpenter.sh/unregistered"} {
+		if HasTaint(node, key) {
+			return key
+		}
+	}
+	return ""
+}

@@ -1,6 +1,8 @@
 package marks
 
 import (
+	"encoding/json"
+
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/nodemark/nodemark/internal/openjson"
@@ -40,6 +42,12 @@ func (o Ownership) Select(match func(Mark) bool) []Mark {
 // From selects the marks of a source and of its parts.
 func (o Ownership) From(source string) []Mark {
 	return o.Select(func(m Mark) bool { return m.IsFrom(source) })
+}
+
+// RecordSize returns about how many bytes the mark's entry takes in the record.
+func (m Mark) RecordSize() int {
+	source, _ := json.Marshal(m.Source) // it may hold a file's name, which JSON escapes
+	return len(`"":{"source":,"value":""},`) + len(m.Key) + len(m.Effect) + len(source) + len(m.Value)
 }
 
 // ValidFor reports whether Merge could have made this entry for id.

@@ -28,7 +28,7 @@ func (w *world) grant() []state.Limits {
 	if claim == nil || len(w.node.Spec.Taints) > 0 || marks.IsExcluded(w.node) {
 		w.t.Fatalf("a pending node has the claim %v, taints %v and labels %v", claim, w.node.Spec.Taints, w.node.Labels)
 	}
-	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Until: w.now.Add(time.Second)})
+	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Serving: 9, Until: w.now.Add(time.Second)})
 	w.wantState(state.Settling)
 	w.facts.Slot = facts.Fact[facts.Slot]{}
 	return claim.Limits
@@ -133,6 +133,7 @@ func TestOverlappingCausesHoldTheNodeWithTheStrongestAction(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_SIGNALS=default,updater:cordon", "MAINTENANCE_SETTLE=off")
 	w.annotate(marks.MaintenanceRequest, "true")
 	w.annotate("machineconfiguration.openshift.io/desiredDrain", "drain-rendered-2")
+	w.answer(0, 1)
 	if w.wantState(state.Excluded); !w.node.Spec.Unschedulable {
 		t.Error("the node is not cordoned")
 	}

@@ -82,10 +82,6 @@ func TestARecoveringNodeGoesBackWithoutSettlingAgain(t *testing.T) {
 func TestExpiry(t *testing.T) {
 	w := newWorld(t, "MAINTENANCE_SETTLE=off")
 	w.annotate(marks.MaintenanceRequest, "true")
-	w.annotate(marks.MaintenanceUntil, "tomorrow")
-	if p := w.wantState(state.Excluded); !slices.Contains(reasons(p.Problems), "InvalidAnnotation") {
-		t.Errorf("problems: %v", p.Problems)
-	}
 	w.annotate(marks.MaintenanceUntil, "2027-03-04T11:00:00+01:00")
 	if w.now = w.wantState(state.Excluded).WakeAt; w.now.UTC().Format(time.RFC3339) != "2027-03-04T10:00:00Z" {
 		t.Errorf("wakes at %v", w.now)
@@ -126,7 +122,7 @@ func TestRepairsBackOffButTogglesDoNot(t *testing.T) {
 	w.put(taint, nil)
 	for _, count := range []int{3, 4, 5, 1000} {
 		w.facts.Writes = map[string]facts.Streak{taint.String(): {To: new(""), Count: count, Last: w.now}}
-		if p := w.plan(); len(p.Changes) == 0 {
+		if p := w.plan(); taint.On(p.Node) == nil {
 			pauses = append(pauses, p.WakeAt.Sub(w.now))
 		}
 	}

@@ -21,6 +21,9 @@ import (
 // sources, so that a new node is labelled and opened by one patch.
 const gatherTime = time.Second
 
+// almostFull is the room in a Node's annotations below which a maintenance might not fit.
+const almostFull = 2 << 10
+
 // Plan is what should happen to a Node now.
 type Plan struct {
 	// Node is the Node as it should be, apart from its conditions.
@@ -70,7 +73,10 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 	if next.Annotations[marks.Owned] == "" { // or it would be taken for lost
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, marks.Owned, state.EmptyRecord)
 	}
-	if !p.setPatch(s, n, next, merged.Changes, backoff) {
+	if next.Free() < almostFull {
+		p.Problems = append(p.Problems, report.AnnotationsFull(node))
+	}
+	if next.Free() < 0 || !p.setPatch(s, n, next, merged.Changes, backoff) {
 		p.Wants = p.Wants.Looking()
 		return p, nil
 	}

@@ -202,3 +202,42 @@ func TestTheGateGPUAcceptsTheCountThatAPersonHas(t *testing.T) {
 	w.annotate(marks.AcceptGPUCount, "1")
 	w.wantReadiness(false, state.ReasonReady)
 }
+
+func TestAVerdictDoesNotOutliveItsBoot(t *testing.T) {
+	for name, w := range map[string]*world{
+		"a gate of the settings": newWorld(t, "READINESS_GATES="+fileGate),
+		"a gate of a rule":       ruledWorld(t, nil, "name: r, startupTaints: {example.com/up: ['"+fileGate+"']}"),
+	} {
+		w.fileSays("")
+		w.wantReadiness(false, state.ReasonReady)
+		w.facts.Probes, w.facts.BootID = nil, facts.Of("boot-2")
+		if probes := w.wantReadiness(false, state.ReasonGateClosed).Wants.Probes; len(probes) != 1 {
+			t.Errorf("%s: after the reboot it probes %v", name, probes)
+		}
+		w.fileSays("it is missing")
+		w.wantReadiness(false, state.ReasonGateClosed)
+		w.fileSays("")
+		w.wantReadiness(false, state.ReasonReady)
+		if probes := w.plan().Wants.Probes; len(probes) > 0 {
+			t.Errorf("%s: once ready it probes %v", name, probes)
+		}
+	}
+}
+
+func TestANewNodeStaysClosedUntilItsRulesHaveBeenRead(t *testing.T) {
+	w := ruledWorld(t, nil)
+	broken := facts.Fail[[]facts.Rule](errors.New("line 3: unknown field taint"))
+	w.facts.Rules = broken
+	w.put(notReady(), new(""))
+	w.wantReadiness(true, state.ReasonGateClosed)
+	if got := marks.Condition(w.node, marks.ConditionReady).Message; !strings.Contains(got, "line 3") {
+		t.Errorf("the condition says %q", got)
+	}
+	w.setRules("name: pool, taints: {pool: NoSchedule}")
+	w.wantReadiness(false, state.ReasonReady)
+
+	// From then on the record stands in for them.
+	w.facts.Rules = broken
+	w.put(notReady(), new(""))
+	w.wantReadiness(false, state.ReasonReady)
+}

@@ -85,8 +85,8 @@ func TestNoStageDropsWhatItRemembersWhileNothingIsKnown(t *testing.T) {
 	const record = `{"blockers":[{"kind":"gate","object":"cloud"}],"closed":{"nodemark.io/not-ready":"2027-03-04T08:00:00Z"},` +
 		`"findings":[{"check":"gpu","reason":"unhealthy"},{"check":"later","reason":"down"}],"gpus":["a"],` +
 		`"gpuFault":"GPU at an unknown address is unhealthy: ",` +
-		`"maintenance":{"action":"drain","blockers":[{"kind":"pods","pods":[{"hold":"overdue"}]}],"causes":["preemption"],"state":"draining"},` +
-		`"notices":{"cloud-maintenance:e":"b"},"nvmlAccepted":1,"nvmlCount":1,"version":1,"withheld":{"label x":"rules:r"}}`
+		`"maintenance":{"action":"drain","blockers":[{"kind":"pods","pods":[{"hold":"overdue"}]}],"causes":["preemption"],"since":"2027-03-04T08:00:00Z","state":"draining"},` +
+		`"notices":{"cloud-maintenance:e":"b"},"nvmlAccepted":1,"nvmlCount":1,"readyInBoot":"b","rulesRead":true,"version":1,"withheld":{"label x":"rules:r"}}`
 	w := newWorld(t, "RULES_FILE=rules.yaml", "READINESS_GATES=cloud", "MAINTENANCE_SIGNALS=preemption:drain", "MAINTENANCE_EXCLUDE_LB=false")
 	w.annotate(marks.Owned, record)
 	w.put(notReady(), new(""))
@@ -96,7 +96,7 @@ func TestNoStageDropsWhatItRemembersWhileNothingIsKnown(t *testing.T) {
 	want := state.Of(w.node).Record.Stages
 	want.Maintenance.Cordoned = true
 	got := state.Of(w.plan().Node).Record.Stages
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(state.Maintenance{}, state.Finding{})); diff != "" || len(got.Findings) != 2 {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(state.Maintenance{}, state.Cause{}, state.Finding{})); diff != "" || len(got.Findings) != 2 {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

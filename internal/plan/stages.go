@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodemark/nodemark/internal/config"
@@ -42,21 +43,22 @@ func runStages(cfg config.Config, f facts.Facts, n state.Node, backoff stage.Bac
 	s := &stages{request: n.Request()}
 	s.health, s.labels = runMachineStages(cfg, f.Machine, n, now)
 	s.rules = rules.Plan(rules.Input{
-		Config: cfg, Rules: f.Rules, Node: node, Owned: owned, Labels: s.labels, Earlier: earlier.Rules,
+		Config: cfg, Rules: f.Rules, Node: node, Owned: owned, Labels: s.labels, Room: n.RoomForMarks(), Earlier: earlier.Rules,
 	})
-	// A DaemonSet may select on a label that this very plan writes.
+	// This is the Node with its lasting marks as they will be, and without the transient ones.
 	upcoming := marks.Merge(node, owned, marks.Intent{Marks: s.rules.Marks, Adopt: cfg.Adopt.Patterns}).Node
 	s.gates = gates.Plan(gates.Input{
 		Config: cfg, Facts: f, Node: node, Upcoming: upcoming, UnknownLabels: s.labels.Unknown,
-		StartupTaints: s.rules.StartupTaints, Health: s.health.State, Maintenance: earlier.Maintenance,
+		Rules: s.rules, Health: s.health.State, ReadyInBoot: earlier.ReadyInBoot, Maintenance: earlier.Maintenance,
 	})
 	s.maintenance = maintenance.Plan(maintenance.Input{
-		Config: cfg, Request: s.request, Node: node, Serves: n.Serves(), Owned: owned, Machine: f.Machine, GPUFaults: s.health.State.GPUFaults(),
-		Slot: f.Slot, Drain: f.Drain, Closed: s.gates.Return, Backoff: backoff, Earlier: earlier.Servicing, Now: now,
+		Config: cfg, Request: s.request, Node: node, Owned: owned, Machine: f.Machine, GPUFaults: s.health.State.GPUFaults(),
+		Upcoming: upcoming, UnknownLabels: slices.Concat(s.labels.Unknown, s.rules.Undecided),
+		Slot: f.Slot, Drain: f.Drain, Gates: s.gates.All, Closed: s.gates.Return, Backoff: backoff, Earlier: earlier.Servicing, Now: now,
 	})
 	s.readiness = readiness.Plan(readiness.Input{
 		Config: cfg, Node: node, Unjudged: n.Unjudged(), Owned: owned, Taints: s.rules.StartupTaints, Gates: s.gates,
-		Pending: f.Pending(), Probes: f.Probes, Earlier: earlier.Readiness, Now: now,
+		Pending: f.Pending(), Probes: f.Probes, BootID: f.BootID, Earlier: earlier.Readiness, Now: now,
 	})
 	return s
 }

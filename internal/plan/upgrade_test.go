@@ -30,11 +30,20 @@ func upgraded(t *testing.T, fixture string, settings ...string) *world {
 	return w
 }
 
+// wantOnlyTheRecordWritten takes a step that may add this release's fields to the record.
+func (w *world) wantOnlyTheRecordWritten() {
+	w.t.Helper()
+	if p := w.step(); len(p.Changes)+len(p.Conditions)+len(p.Events) > 0 {
+		w.t.Fatalf("the upgrade writes %v %v %v", p.Changes, p.Conditions, p.Events)
+	}
+	w.wantQuiet()
+}
+
 func TestANodeThatTheFirstReleaseDrainedStaysDrainedUntilItIsAskedAgain(t *testing.T) {
 	w := upgraded(t, "v1-drained.yaml")
-	w.wantQuiet()
+	w.wantOnlyTheRecordWritten()
 	w.facts.Machine = plainMachine()
-	w.wantQuiet()
+	w.wantOnlyTheRecordWritten()
 
 	w.annotate(marks.MaintenanceID, "new")
 	if w.wantState(state.Draining); !slices.Equal(state.Of(w.node).Record.Maintenance.Answered, []string{"new"}) {
@@ -49,16 +58,14 @@ func TestANodeThatTheFirstReleaseDrainedStaysDrainedUntilItIsAskedAgain(t *testi
 
 func TestTheFaultsOfTheFirstReleaseStandUntilEachCheckAnswers(t *testing.T) {
 	w := upgraded(t, "v1-gpu-faults.yaml", "GPU_FAULT_TAINT=example.com/gpu-fault:NoSchedule", "MAINTENANCE_SIGNALS=gpu-fault:cordon")
-	if p := w.step(); len(p.Changes)+len(p.Conditions)+len(p.Events) > 0 {
-		t.Fatalf("the upgrade writes %v %v %v", p.Changes, p.Conditions, p.Events)
-	}
+	w.wantOnlyTheRecordWritten()
 	w.facts.Machine = facts.Unreachable(errors.New("broken"))
 	w.wantQuiet()
 
 	w.facts.Machine = plainMachine()
 	w.plugGPUs(1, 2)
 	w.nvmlSees(uncheckedA100(1))
-	w.wantQuiet()
+	w.wantOnlyTheRecordWritten()
 	w.plugGPUs(1, 2, 3)
 	w.nvmlSees(uncheckedA100(1), a100(2), a100(3))
 	w.wantGPUFault("GPU gpu-1 is unhealthy: it has uncorrected ECC errors")

@@ -29,6 +29,7 @@ func (s *stages) problems(f facts.Facts, node *corev1.Node) []report.Event {
 	for _, b := range s.gates.Broken.Blockers() {
 		all = append(all, report.GateBroken(b))
 	}
+	all = append(all, report.Unfit(s.rules.Unfit)...)
 	all = append(all, report.Stuck(s.maintenance.Blockers)...)
 	for _, key := range s.readiness.Overdue {
 		all = append(all, report.NotReadyForLong(key, s.readiness.State.ClosedSince[key], s.gates.Taints[key].Blockers()))
@@ -50,7 +51,7 @@ func (s *stages) events(was, next state.Node, changes []marks.Change, now time.T
 		report.StartupTaintChanges(changes, s.readiness.Lift, s.readiness.Closed.Blockers()),
 	)
 	if was.Record.Maintenance.Phase != next.Record.Maintenance.Phase {
-		events = append(events, report.MaintenanceEvent(next, s.request, s.maintenance.Causes, now))
+		events = append(events, report.MaintenanceEvent(next, s.request, now))
 	}
 	return events
 }
@@ -67,7 +68,7 @@ func (s *stages) conditions(next state.Node, now time.Time) (all []corev1.NodeCo
 	if !s.maintenance.HoldCondition {
 		m := next.Record.Maintenance
 		m.Blockers = s.maintenance.Blockers
-		all = append(all, report.MaintenanceCondition(m, s.request, s.maintenance.Causes, now))
+		all = append(all, report.MaintenanceCondition(m, s.request, now))
 	}
 	return all
 }

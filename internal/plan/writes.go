@@ -48,7 +48,7 @@ func (s *stages) grounds() string {
 	wanted := slices.DeleteFunc(s.output().Marks, func(m marks.Mark) bool { return m.Source == marks.SourceMaintenance })
 	slices.SortStableFunc(wanted, func(a, b marks.Mark) int { return a.Compare(b.ID) })
 	sum := sha256.New()
-	fmt.Fprintln(sum, s.request.Digest(), s.request.Never, s.maintenance.State.Maintenance.Causes, s.readiness.Lift)
+	fmt.Fprintln(sum, s.request.Digest(), s.request.Never, s.maintenance.State.Maintenance.Causes.Names(), s.readiness.Lift)
 	for _, m := range wanted {
 		fmt.Fprintln(sum, m.ID, m.Value)
 	}

@@ -14,9 +14,12 @@ import (
 func Blockers(blockers []state.Blocker) string {
 	var sources, parts []string
 	for _, b := range blockers {
-		if b.Kind == state.OnSource {
+		switch {
+		case b.Kind == state.OnSource:
 			sources = append(sources, b.Object)
-		} else {
+		case len(b.For) > 0:
+			parts = append(parts, blocker(b)+", before it acts on "+causeNames(b.For))
+		default:
 			parts = append(parts, blocker(b))
 		}
 	}
@@ -37,8 +40,14 @@ func blocker(b state.Blocker) string {
 			return "a slot, which cannot be asked for: " + b.Detail
 		}
 		return "a slot: " + budget(b.Budget)
-	case state.OnLabel:
-		return "the label " + b.Object + ", which could not be set; the Node's events say why"
+	case state.OnGroup:
+		return "the label " + b.Object + ", which says whose limits apply and is not known yet"
+	case state.OnMark:
+		return "the " + b.Object + ", which could not be set; the Node's events say why"
+	case state.OnRemoval:
+		return "the removal of the " + b.Object + ", which has failed; the Node's events say why"
+	case state.OnCordon:
+		return "a cordon: the node was uncordoned and takes new pods, so none is evicted until it is cordoned again"
 	case state.OnLoadBalancers:
 		return "load balancers to finish with the node, until " + timeText(b.Until)
 	case state.OnPods:
@@ -48,13 +57,23 @@ func blocker(b state.Blocker) string {
 	}
 }
 
+func causeNames(names []string) string {
+	names = slices.Clone(names)
+	for i, name := range names {
+		if state.IsRequest(name) {
+			names[i] = "the request"
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
 // Stuck tells of the blockers of a maintenance that only a person can remove.
 func Stuck(blockers []state.Blocker) (events []Event) {
 	for _, b := range blockers {
 		switch {
 		case b.Kind == state.OnSlot && b.Detail != "":
 			events = append(events, warning("SlotUnavailable", "Maintenance waits for %s", blocker(b)))
-		case slices.ContainsFunc(b.Pods, facts.HeldPods.Stuck):
+		case b.Kind == state.OnCordon, slices.ContainsFunc(b.Pods, facts.HeldPods.Stuck):
 			events = append(events, warning("DrainBlocked", "The drain waits for %s", blocker(b)))
 		}
 	}

@@ -18,29 +18,37 @@ func Progress(n state.Node) string {
 
 // Return says how far a node has come back whose request was withdrawn.
 func Return(n state.Node) string {
-	switch signals := strings.Join(n.Record.Maintenance.Signals(), ", "); {
-	case signals != "" && n.IsOut():
-		return string(n.Phase()) + ", kept out by " + signals
-	case signals != "":
-		return string(n.Phase()) + ", about to be taken out by " + signals
+	switch signals := n.Record.Maintenance.Causes.Signals(); {
+	case len(signals.Admitted()) > 0:
+		return string(n.Phase()) + ", kept out by " + strings.Join(signals.Admitted().Names(), ", ")
 	case n.IsOut():
 		return Progress(n)
+	case len(signals) > 0:
+		return string(n.Phase()) + ", about to be taken out by " + strings.Join(signals.Names(), ", ")
 	}
 	return "back from maintenance"
 }
 
 // Holds says what keeps a node out of service, besides a request.
 func Holds(n state.Node) (holds []string) {
-	if signals := strings.Join(n.Record.Maintenance.Signals(), ", "); signals != "" {
-		verb := "stays out"
-		if !n.IsOut() {
-			verb = "still waits for its turn"
+	if signals := n.Record.Maintenance.Causes.Signals(); len(signals) > 0 {
+		verb := "still waits for its turn"
+		if len(signals.Admitted()) > 0 {
+			verb, signals = "stays out", signals.Admitted()
 		}
 		holds = append(holds, fmt.Sprintf("%s: %s because of: %s. To override every signal: kubectl annotate node %[1]s %[4]s=never --overwrite",
-			n.Name, verb, state.OneLine(signals), marks.MaintenanceRequest))
+			n.Name, verb, state.OneLine(strings.Join(signals.Names(), ", ")), marks.MaintenanceRequest))
 	}
 	for _, mark := range foreignMarks(n) {
 		holds = append(holds, n.Name+": the "+mark)
 	}
 	return holds
+}
+
+// Unready says why a node that is not in maintenance is not ready either.
+func Unready(n state.Node) string {
+	if len(n.Record.Blockers) > 0 {
+		return "not ready, waits for " + NotReady(n.Record)
+	}
+	return "not ready: " + marks.Condition(n.Node, marks.ConditionReady).Message
 }

@@ -11,10 +11,14 @@ import (
 )
 
 // MaintenanceCondition gives the causes of a maintenance and what it waits for, or why there is none.
-func MaintenanceCondition(m state.Maintenance, r state.Request, causes []state.Cause, now time.Time) corev1.NodeCondition {
+func MaintenanceCondition(m state.Maintenance, r state.Request, now time.Time) corev1.NodeCondition {
 	c := corev1.NodeCondition{Type: marks.ConditionMaintenance, Status: corev1.ConditionFalse, Reason: m.Phase.Reason()}
 	if m.Phase.IsOut() {
 		c.Status = corev1.ConditionTrue
+	}
+	causes := m.Causes
+	if m.Phase.IsOut() {
+		causes = causes.Admitted() // the blockers name the others
 	}
 	switch {
 	case len(causes) > 0:
@@ -23,12 +27,16 @@ func MaintenanceCondition(m state.Maintenance, r state.Request, causes []state.C
 			texts = append(texts, cause(one, r))
 		}
 		c.Message = "Because of " + strings.Join(texts, " and ") + ", with the action " + string(m.Action)
+	case len(m.Causes) > 0:
+		c.Message = "No cause holds the node out any more"
 	case m.Phase != state.InService:
 		c.Message = "No cause for maintenance is left"
 	case r.Never:
 		c.Reason, c.Message = state.ReasonNever, "Not in maintenance: the annotation "+marks.MaintenanceRequest+" is never"
 	case r.Lapsed(now):
 		c.Reason, c.Message = state.ReasonLapsed, "Not in maintenance: the request lapsed at "+timeText(r.End())+", as set by "+marks.MaintenanceUntil
+	case len(r.Unreadable) > 0:
+		c.Message = "Not in maintenance: the annotation " + r.Unreadable[0] + " cannot be read"
 	default:
 		c.Message = "Not in maintenance"
 	}
@@ -67,9 +75,9 @@ func cause(c state.Cause, r state.Request) string {
 }
 
 // MaintenanceEvent tells of the phase that a node has just reached.
-func MaintenanceEvent(n state.Node, r state.Request, causes []state.Cause, now time.Time) Event {
+func MaintenanceEvent(n state.Node, r state.Request, now time.Time) Event {
 	m := n.Record.Maintenance
-	message := MaintenanceCondition(m, r, causes, now).Message
+	message := MaintenanceCondition(m, r, now).Message
 	if m.Phase != state.InService {
 		return normal("Maintenance"+m.Phase.Reason(), "%s", message)
 	}

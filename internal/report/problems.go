@@ -1,6 +1,9 @@
 package report
 
 import (
+	"fmt"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodemark/nodemark/internal/facts"
@@ -17,7 +20,7 @@ func InvalidAnnotation(node *corev1.Node, key string) Event {
 		marks.MaintenanceID:      "what a label's value may be: up to 63 letters, digits, '-', '_' and '.'",
 		marks.AcceptGPUCount:     "the number of GPUs that the node has now",
 	}
-	return warning("InvalidAnnotation", "The annotation %s=%q is ignored. Accepted: %s", key, state.OneLine(node.Annotations[key]), accepted[key])
+	return warning("InvalidAnnotation", "The annotation %s=%q cannot be read, and changes nothing. Accepted: %s", key, state.OneLine(node.Annotations[key]), accepted[key])
 }
 
 // BrokenFiles tells of what could not be read of the feature files and the rules.
@@ -61,7 +64,7 @@ func Unwritten(merged marks.Outcome, refusal func(marks.Change) (string, bool)) 
 
 // Rebuilt tells of a record that was lost or damaged, if the Node's was.
 func Rebuilt(n state.Node) []Event {
-	const advice = "It was rebuilt from the marks under " + marks.Prefix + ". Any other label, taint or cordon that nodemark " +
+	const advice = "It was rebuilt from the marks under " + marks.Prefix + " and a maintenance's cordon. Any other label or taint that nodemark " +
 		"had set, the load-balancer exclusion included, now counts as another writer's and has to be removed by hand"
 	switch {
 	case n.Damage != nil:
@@ -77,4 +80,34 @@ func Rebuilt(n state.Node) []Event {
 func RecordDelayed() Event {
 	return warning("ChangeDelayed", "The annotation %s keeps being changed or removed, so nodemark repairs the Node less and less often. "+
 		"Look for a second agent on this node, or another writer in the Node's managedFields", marks.Owned)
+}
+
+// Unfit names the marks that the record has no room for.
+func Unfit(unfit []marks.Mark) []Event {
+	if len(unfit) == 0 {
+		return nil
+	}
+	const named = 5
+	var names []string
+	for _, m := range unfit[:min(named, len(unfit))] {
+		names = append(names, fmt.Sprintf("%s (from %s)", m.ID, state.OneLine(m.Source)))
+	}
+	if len(unfit) > named {
+		names = append(names, fmt.Sprintf("and %d more", len(unfit)-named))
+	}
+	return []Event{warning("NoRoomForMarks", "Not written: %s. The annotation %s must list each mark, and a Node's annotations hold 256 KiB in all. "+
+		"Ask for fewer marks, or remove other annotations", strings.Join(names, ", "), marks.Owned)}
+}
+
+// AnnotationsFull tells of a Node that has no room left for the record, or is about to have none.
+func AnnotationsFull(node *corev1.Node) Event {
+	var largest string
+	for key, text := range node.Annotations {
+		if size := len(node.Annotations[largest]); key != marks.Owned && (len(text) > size || len(text) == size && key > largest) {
+			largest = key
+		}
+	}
+	return warning("AnnotationsFull", "The Node's annotations are at the limit of 256 KiB. Whatever nodemark cannot add to its record (%d KiB), "+
+		"it does not do, and that includes a maintenance. Remove annotations; the largest other one is %s (%d KiB)",
+		len(node.Annotations[marks.Owned])>>10, largest, len(node.Annotations[largest])>>10)
 }

@@ -5,12 +5,15 @@ import (
 	"github.com/nodemark/nodemark/internal/marks"
 )
 
+// ScaleDownTaint is on a Node that the cluster autoscaler is removing.
+const ScaleDownTaint = "ToBeDeletedByClusterAutoscaler"
+
 // nodeDeletion leaves out karpenter.sh/disrupted, which comes before the replacement exists.
 func nodeDeletion(in Input) facts.Notices {
 	switch {
 	case in.Node.DeletionTimestamp != nil:
 		return present("the Node is being deleted")
-	case marks.HasTaint(in.Node, "ToBeDeletedByClusterAutoscaler"):
+	case marks.HasTaint(in.Node, ScaleDownTaint):
 		return present("the cluster autoscaler is removing the node")
 	}
 	return absent()

@@ -11,9 +11,11 @@ import (
 type Blocker struct {
 	Budget Budget `json:"budget,omitzero"`
 	// Detail is why a gate is closed, or the error that keeps a worker from its job.
-	Detail string      `json:"detail,omitempty"`
-	Kind   BlockerKind `json:"kind"`
-	// Object names the source, gate, window or label that is waited for.
+	Detail string `json:"detail,omitempty"`
+	// For names the causes that wait, if it is only they and the node is out already.
+	For  []string    `json:"for,omitempty"`
+	Kind BlockerKind `json:"kind"`
+	// Object names the source, gate, window, group label or mark that is waited for.
 	Object string           `json:"object,omitempty"`
 	Pods   []facts.HeldPods `json:"pods,omitempty"`
 	Since  time.Time        `json:"since,omitzero"`
@@ -30,7 +32,10 @@ const (
 	OnGate          BlockerKind = "gate"
 	OnWindow        BlockerKind = "window"
 	OnSlot          BlockerKind = "slot"
-	OnLabel         BlockerKind = "label"
+	OnGroup         BlockerKind = "group"
+	OnMark          BlockerKind = "mark"
+	OnRemoval       BlockerKind = "removal"
+	OnCordon        BlockerKind = "cordon"
 	OnLoadBalancers BlockerKind = "load-balancers"
 	OnPods          BlockerKind = "pods"
 )
@@ -42,7 +47,7 @@ type Budget struct {
 	// if Group is empty. Without a GroupLabel they count all Nodes.
 	Group      string `json:"group,omitempty"`
 	GroupLabel string `json:"groupLabel,omitempty"`
-	// Limits holds those of each cause. To keep within any one of them is enough.
+	// Limits holds those of each cause that waits. Room under any one of them gets a grant.
 	Limits []Limits `json:"limits,omitempty"`
 }
 
@@ -50,6 +55,11 @@ type Budget struct {
 type Limits struct {
 	MaxNodes   int `json:"maxNodes,omitempty"`
 	MinServing int `json:"minServing,omitempty"`
+}
+
+// Allow reports whether a node may go out, beside that many others that are out and that serve.
+func (l Limits) Allow(out, serving int) bool {
+	return (l.MaxNodes == 0 || out < l.MaxNodes) && serving >= l.MinServing
 }
 
 // Dated returns the blockers with their starts: as among the earlier ones, or else now.

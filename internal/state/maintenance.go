@@ -1,14 +1,11 @@
 package state
 
 import (
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/nodemark/nodemark/internal/config"
-	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/openjson"
-	"github.com/nodemark/nodemark/internal/servicing"
 )
 
 // Phase is how far a maintenance has come: the value of the label marks.MaintenanceState.
@@ -49,9 +46,9 @@ type Servicing struct {
 
 // Maintenance records a maintenance in progress.
 type Maintenance struct {
-	Phase Phase `json:"state"`
-	// Causes holds the name of each Cause.
-	Causes []string      `json:"causes,omitempty"`
+	Phase  Phase  `json:"state"`
+	Causes Causes `json:"causeDetails,omitempty"`
+	// Action is the strongest of the admitted causes', or of all while the node is pending.
 	Action config.Action `json:"action,omitempty"`
 	Since  time.Time     `json:"since"`
 	BootID string        `json:"bootID,omitempty"` // the boot in which it started
@@ -65,30 +62,12 @@ type Maintenance struct {
 	ExcludedAt time.Time `json:"excludedAt,omitzero"`
 	// Cordoned is set once the node has been seen cordoned, so that an uncordon is respected.
 	Cordoned bool `json:"cordoned,omitempty"`
+	// OthersCordon is set once someone else has cordoned or uncordoned the node, or is going to.
+	OthersCordon bool `json:"othersCordon,omitempty"`
 	// DrainedFor is the digest of the request that the drain answers. Another one calls for a new look at the pods.
 	DrainedFor string `json:"request,omitempty"`
 	// Unattended is set by cleanup: with no agent there, a person may end the maintenance by hand.
 	Unattended bool `json:"unattended,omitempty"`
 
 	unknown openjson.Unknown
-}
-
-// IsRequest reports whether the name of a cause stands for a request, and not for a signal.
-func IsRequest(cause string) bool { return cause == servicing.Annotation || cause == servicing.Force }
-
-// Requested reports whether a request is among the causes.
-func (m Maintenance) Requested() bool { return slices.ContainsFunc(m.Causes, IsRequest) }
-
-// Signals returns the causes that withdrawing a request does not end.
-func (m Maintenance) Signals() []string { return slices.DeleteFunc(slices.Clone(m.Causes), IsRequest) }
-
-// Cause is one reason for the node to be in maintenance.
-type Cause struct {
-	// Name is that of a signal, or a Request's Cause.
-	Name   string
-	Action config.Action
-	// Notices are those of a signal that are due.
-	Notices []facts.Notice
-	// Unconfirmed is set for a signal that stands only because its source does not answer.
-	Unconfirmed bool
 }

@@ -1,8 +1,6 @@
 package state
 
 import (
-	"cmp"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodemark/nodemark/internal/marks"
@@ -39,18 +37,24 @@ func Of(node *corev1.Node) Node {
 	return n
 }
 
-// Phase returns the record's phase, or else the label's.
-func (n Node) Phase() Phase { return cmp.Or(n.Record.Maintenance.Phase, n.labelledPhase()) }
+// Phase returns the record's phase. The label stands in only for a record that was lost:
+// a new Node may have it from a template, or as a copy of another's.
+func (n Node) Phase() Phase {
+	if n.recordLost() {
+		return n.labelledPhase()
+	}
+	return n.Record.Maintenance.Phase
+}
 
 func (n Node) labelledPhase() Phase { return Phase(n.Labels[marks.MaintenanceState]) }
 
-// IsOut reports whether the node is out of service. Either the record or the label may be lost, so each is enough.
-func (n Node) IsOut() bool { return n.Record.Maintenance.Phase.IsOut() || n.labelledPhase().IsOut() }
-
-// Serves reports whether the node is Ready, not excluded and not out.
-func (n Node) Serves() bool {
-	return !n.IsOut() && !marks.IsExcluded(n.Node) && marks.Condition(n.Node, corev1.NodeReady).Status == corev1.ConditionTrue
+// recordLost reports whether an agent has written a record that the Node no longer has.
+func (n Node) recordLost() bool {
+	return n.Damage != nil || n.Missing && (!n.Unjudged() || marks.Condition(n.Node, marks.ConditionMaintenance).Status == corev1.ConditionTrue)
 }
+
+// IsOut reports whether the node is out of service.
+func (n Node) IsOut() bool { return n.Phase().IsOut() }
 
 // Unjudged reports whether no agent has said yet whether the node is ready.
 func (n Node) Unjudged() bool {

@@ -30,6 +30,8 @@ type Stages struct {
 type Readiness struct {
 	// ClosedSince holds, for each startup taint, since when its gates have been closed.
 	ClosedSince map[string]time.Time `json:"closed,omitempty"`
+	// ReadyInBoot is the boot in which the node was last found ready.
+	ReadyInBoot string `json:"readyInBoot,omitempty"`
 	// Blockers are what the node waited for when it was last judged.
 	Blockers []Blocker `json:"blockers,omitempty"`
 }

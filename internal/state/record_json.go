@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -87,16 +88,49 @@ func (r Record) WriteTo(node *corev1.Node, annotation string) error {
 	return nil
 }
 
+// storedMaintenance is a Maintenance as the annotation spells it.
+type storedMaintenance struct {
+	plainMaintenance
+	// Names says which causes there are. It is all that 0.1.0 updates, so it overrules the details.
+	Names []string `json:"causes,omitempty"`
+}
+
+type plainMaintenance Maintenance
+
 // MarshalJSON implements json.Marshaler.
 func (m Maintenance) MarshalJSON() ([]byte, error) {
-	type plain Maintenance
-	return openjson.Marshal(plain(m), m.unknown)
+	return openjson.Marshal(storedMaintenance{plainMaintenance(m), m.Causes.Names()}, m.unknown)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
-func (m *Maintenance) UnmarshalJSON(data []byte) (err error) {
-	type plain Maintenance
-	m.unknown, err = openjson.Unmarshal(data, (*plain)(m))
+func (m *Maintenance) UnmarshalJSON(data []byte) error {
+	var stored storedMaintenance
+	unknown, err := openjson.Unmarshal(data, &stored)
+	*m = Maintenance(stored.plainMaintenance)
+	m.Causes, m.unknown = nil, unknown
+	for _, name := range stored.Names {
+		c, detailed := stored.Causes.Find(name)
+		if !detailed { // to 0.1.0, every cause of a node that is out counts
+			if c.Action = m.Action; m.Phase.IsOut() {
+				c.Admitted = cmp.Or(m.ExcludedAt, m.Since)
+			}
+		}
+		c.Name = name
+		m.Causes = append(m.Causes, c)
+	}
+	return err
+}
+
+// MarshalJSON implements json.Marshaler.
+func (c Cause) MarshalJSON() ([]byte, error) {
+	type plain Cause
+	return openjson.Marshal(plain(c), c.unknown)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (c *Cause) UnmarshalJSON(data []byte) (err error) {
+	type plain Cause
+	c.unknown, err = openjson.Unmarshal(data, (*plain)(c))
 	return err
 }
 

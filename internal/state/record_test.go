@@ -47,8 +47,9 @@ func TestAVersion1RecordOpensWhole(t *testing.T) {
 			}},
 			Servicing{
 				Maintenance: Maintenance{
-					Phase: Excluded, Causes: []string{"annotation"}, Action: "cordon", Cordoned: true,
-					Since: since, ExcludedAt: since.Add(250 * time.Millisecond), BootID: boot,
+					Phase: Excluded, Action: "cordon", Cordoned: true,
+					Causes: Causes{{Name: "annotation", Action: "cordon", Admitted: since.Add(250 * time.Millisecond)}},
+					Since:  since, ExcludedAt: since.Add(250 * time.Millisecond), BootID: boot,
 					Claim: "k3v9x2", DrainedFor: "9f86d081", Unattended: true,
 				},
 				Reboots: map[string]string{"cloud-maintenance:event-1": boot},
@@ -61,13 +62,14 @@ func TestAVersion1RecordOpensWhole(t *testing.T) {
 	}
 	migrated := strings.Replace(text, `"gpuFault"`,
 		`"findings":[{"check":"gpu","detail":"a row remapping has failed","reason":"unhealthy","subjects":["0000:3b:00.0"]}],"gpuFault"`, 1)
+	migrated = strings.Replace(migrated, `"causes"`, `"causeDetails":[{"action":"cordon","admitted":"2027-03-04T09:00:00.25Z","name":"annotation"}],"causes"`, 1)
 	if again := encode(t, got); again != migrated {
 		t.Errorf("written back as %s", again)
 	}
 }
 
 func ignoreUnexported() cmp.Option {
-	return cmpopts.IgnoreUnexported(Record{}, marks.Entry{}, Maintenance{}, Finding{})
+	return cmpopts.IgnoreUnexported(Record{}, marks.Entry{}, Maintenance{}, Cause{}, Finding{})
 }
 
 func encode(t *testing.T, r Record) string {
@@ -84,6 +86,19 @@ func TestFindingsBlockersAndAnswersAreWrittenBackAsTheyWere(t *testing.T) {
 	record, err := ParseRecord(text)
 	if again := encode(t, record); err != nil || again != text || record.unknown != nil || record.Maintenance.unknown != nil {
 		t.Errorf("read as %+v, %v, and written back as %s", record, err, again)
+	}
+}
+
+// The first release updates the names of the causes, and leaves their details as it found them.
+func TestAfterARollbackTheNamesSayWhichCausesThereAre(t *testing.T) {
+	record, err := ParseRecord(`{"version":1,"maintenance":{"state":"drained","action":"drain","since":"2027-03-04T09:00:00Z","causes":["force","updater"],` +
+		`"causeDetails":[{"name":"annotation","action":"taint","admitted":"2027-03-04T08:00:00Z"},{"name":"rebalance"}]}}`)
+	want := Causes{
+		{Name: "force", Action: "taint", Admitted: time.Date(2027, 3, 4, 8, 0, 0, 0, time.UTC)},
+		{Name: "updater", Action: "drain", Admitted: time.Date(2027, 3, 4, 9, 0, 0, 0, time.UTC)},
+	}
+	if diff := cmp.Diff(want, record.Maintenance.Causes, ignoreUnexported()); err != nil || diff != "" {
+		t.Errorf("%v, -want +got:\n%s", err, diff)
 	}
 }
 
@@ -126,11 +141,11 @@ func TestEveryFieldIsInAFixtureAndInTheManual(t *testing.T) {
 		fixtures.WriteString(readFile(t, file))
 	}
 	manual := readFile(t, "../../docs/architecture.md")
-	for _, stored := range []any{storedRecord{}, marks.Entry{}, Maintenance{}, Finding{}, Blocker{}, Budget{}, Limits{}, facts.HeldPods{}} {
+	for _, stored := range []any{storedRecord{}, marks.Entry{}, storedMaintenance{}, Cause{}, Finding{}, Blocker{}, Budget{}, Limits{}, facts.HeldPods{}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(stored)) {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			pinned, described := strings.Contains(fixtures.String(), `"`+name+`":`), strings.Contains(manual, name+"`")
-			if name != "" && (!pinned || !described) {
+			if name != "" && name != "-" && (!pinned || !described) {
 				t.Errorf("the field %s: in a fixture %t, in the manual %t", name, pinned, described)
 			}
 		}

@@ -1,7 +1,9 @@
 package state
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,17 +16,19 @@ import (
 	"github.com/nodemark/nodemark/internal/servicing"
 )
 
-// Recover is Of for whoever is going to write the record. It rebuilds one that
-// is lost or damaged, and forgets a maintenance that was ended by hand.
+// Recover is Of for whoever is going to write the record. It rebuilds one that is lost or
+// damaged, forgets a maintenance that was ended by hand, and owns the marks of a copied one.
 func Recover(cfg config.Config, node *corev1.Node, now time.Time) Node {
 	n := Of(node)
 	switch {
-	case n.Damage != nil:
-		n.Record, n.Rebuilt = salvage(cfg, n, now), true
-	case n.Missing:
-		// On a Node that no agent has judged yet, keys under our prefix are a node group's.
-		if r := salvage(cfg, n, now); len(r.Owned) > 0 && (!n.Unjudged() || r.Maintenance.Phase != InService) {
+	case n.recordLost():
+		if r := salvage(cfg, n, now); len(r.Owned) > 0 || n.Damage != nil {
 			n.Record, n.Rebuilt = r, true
+		}
+	case n.Missing:
+		// Other keys under our prefix are a node group's, and stay.
+		if n.Record.Owned = (marks.Ownership{}); n.labelledPhase() != InService {
+			n.own(cfg.MaintenanceTaint.ID, marks.SourceMaintenance)
 		}
 	case n.Record.Maintenance.Unattended:
 		n.Record.Maintenance.Unattended = false
@@ -34,38 +38,74 @@ func Recover(cfg config.Config, node *corev1.Node, now time.Time) Node {
 			maps.DeleteFunc(n.Record.Owned, func(_ marks.ID, e marks.Entry) bool { return e.Source == marks.SourceMaintenance })
 		}
 	}
+	// These two say what is going on, so a value that nodemark has not written is never true.
+	for _, id := range []marks.ID{marks.Label(marks.MaintenanceState), marks.Label(marks.ServicingSignal)} {
+		if entry, ours := n.Record.Owned[id]; !ours || entry.Displaced != nil {
+			n.own(id, cmp.Or(entry.Source, marks.SourceServicing))
+		}
+	}
 	return n
 }
 
-// salvage builds a record of the marks that nobody but nodemark has a reason to write.
+// own records a mark that the Node has, if nobody but nodemark has a reason to write it.
+func (n *Node) own(id marks.ID, source string) {
+	if value := id.On(n.Node); value != nil && strings.HasPrefix(id.Key, marks.Prefix) {
+		n.Record.Owned[id] = marks.Entry{Source: source, Value: *value}
+	}
+}
+
+// salvage builds a record from what the Node shows.
 func salvage(cfg config.Config, n Node, now time.Time) Record {
-	r := Record{Owned: marks.Ownership{}}
-	own := func(id marks.ID, source string) {
-		if value := id.On(n.Node); value != nil && strings.HasPrefix(id.Key, marks.Prefix) {
-			r.Owned[id] = marks.Entry{Source: source, Value: *value}
-		}
-	}
+	n.Record = Record{Owned: marks.Ownership{}}
 	for _, key := range marks.DetectedLabels() {
-		own(marks.Label(key), SourceOf(key))
+		n.own(marks.Label(key), SourceOf(key))
 	}
-	own(marks.Label(marks.ServicingSignal), marks.SourceServicing)
-	own(cfg.GPUFaultTaint.ID, marks.SourceGPUFault)
+	n.own(marks.Label(marks.ServicingSignal), marks.SourceServicing)
+	n.own(cfg.GPUFaultTaint.ID, marks.SourceGPUFault)
 	if n.Labels[marks.GPUHealth] == marks.Unhealthy {
-		r.Findings = []Finding{{Check: CheckGPU, Reason: Unhealthy}}
+		n.Record.Findings = []Finding{{Check: CheckGPU, Reason: Unhealthy}}
 	}
-	if phase := n.labelledPhase(); phase != InService {
-		own(marks.Label(marks.MaintenanceState), marks.SourceMaintenance)
-		own(cfg.MaintenanceTaint.ID, marks.SourceMaintenance)
-		r.Maintenance = Maintenance{Phase: phase, Since: Timestamp(now), BootID: n.Status.NodeInfo.BootID}
-		if phase != Recovering {
-			// These stand only until the annotation or the signal's source says otherwise.
-			r.Maintenance.Causes = []string{servicing.Annotation, n.Labels[marks.ServicingSignal]}
-		}
-		if phase.IsOut() && marks.IsExcluded(n.Node) {
-			r.Maintenance.ExcludedAt = Timestamp(now)
+	if n.labelledPhase() != InService {
+		n.salvageMaintenance(cfg, Timestamp(now))
+	}
+	return n.Record
+}
+
+func (n *Node) salvageMaintenance(cfg config.Config, now time.Time) {
+	n.own(marks.Label(marks.MaintenanceState), marks.SourceMaintenance)
+	n.own(cfg.MaintenanceTaint.ID, marks.SourceMaintenance)
+	m := Maintenance{Phase: n.labelledPhase(), Since: now, BootID: n.Status.NodeInfo.BootID}
+	signal := n.Labels[marks.ServicingSignal]
+	m.Causes = n.likelyCauses(cfg, signal)
+	for i, c := range m.Causes {
+		// Had a drain been admitted, it would have followed the exclusion.
+		if m.Phase.IsOut() && m.Phase != Recovering && (m.Phase != Excluded || !c.Action.Includes(config.ActionDrain)) {
+			m.Causes[i].Admitted = now
 		}
 	}
-	return r
+	if m.Phase.IsOut() && marks.IsExcluded(n.Node) {
+		m.ExcludedAt = now
+	}
+	// Left as another writer's, our cordon would stay for good. One that really is shows as a signal.
+	cordons := slices.Contains([]Phase{Draining, Drained, Recovering}, m.Phase) || m.Causes.Admitted().Action().Includes(config.ActionCordon)
+	if cordons && n.Spec.Unschedulable && signal != servicing.Cordon && signal != servicing.Updater {
+		n.Record.Owned[marks.Cordon()] = marks.Entry{Source: marks.SourceMaintenance, Value: "true"}
+	}
+	n.Record.Maintenance = m
+}
+
+// likelyCauses returns causes that stand only until the annotation or the signal's source says otherwise.
+func (n *Node) likelyCauses(cfg config.Config, signal string) (causes Causes) {
+	n.Record.Maintenance.Causes = Causes{{Name: servicing.Annotation}} // or a request that is unreadable in part would count as none
+	if r := n.Request(); r.Cause != "" {
+		causes = Causes{{Name: r.Cause, Action: cmp.Or(r.Action, cfg.MaintenanceAction)}}
+	}
+	for _, s := range cfg.Signals() {
+		if action, starts := cfg.ActionFor(s); starts && s.Name == signal {
+			causes = append(causes, Cause{Name: signal, Action: action})
+		}
+	}
+	return causes
 }
 
 // SourceOf returns the source under which the record lists one of marks.DetectedLabels.
@@ -92,5 +132,11 @@ func (n Node) After(merged marks.Outcome, stages Stages) (Node, error) {
 	if n.Damage != nil {
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, marks.OwnedDamaged, n.Annotations[marks.Owned])
 	}
-	return next, next.Record.WriteTo(next.Node, marks.Owned)
+	if err := next.Record.WriteTo(next.Node, marks.Owned); err != nil || next.Free() >= 0 {
+		return next, err
+	}
+	// Better to lose what only explains, or stands in for unreadable rules, than to write nothing.
+	short := next.Record
+	short.Blockers, short.Maintenance.Blockers, short.Withheld, short.RulesRead = nil, nil, nil, false
+	return next, short.WriteTo(next.Node, marks.Owned)
 }

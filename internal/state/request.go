@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -35,51 +34,54 @@ type Request struct {
 	Unreadable []string
 }
 
-// Request reads the annotations. For one that cannot be read, the agent's last answer stands in.
+// Request reads the annotations. What cannot be read changes nothing: a request
+// that the agent has answered keeps what it had, and a new one is not made.
 func (n Node) Request() Request {
 	var r Request
 	text := func(key string) string { return strings.TrimSpace(n.Annotations[key]) }
-	last := n.Record.Maintenance
+	last, answered := n.Record.Maintenance.Causes.Request()
 
 	value := strings.ToLower(text(marks.MaintenanceRequest))
 	switch on, err := config.ParseBool(cmp.Or(value, "false")); {
 	case value == never:
-		r.Never = true
+		return Request{Never: true}
 	case value == servicing.Force:
 		r.Cause = servicing.Force
 	case on:
 		r.Cause = servicing.Annotation
 	case err != nil:
-		r.Unreadable = append(r.Unreadable, marks.MaintenanceRequest)
-		if i := slices.IndexFunc(last.Causes, IsRequest); i >= 0 {
-			r.Cause = last.Causes[i]
-		} else {
-			r.Never = marks.Condition(n.Node, marks.ConditionMaintenance).Reason == ReasonNever
-		}
-	}
-	if r.Cause == "" {
-		return r
+		r.Cause, r.Unreadable = last.Name, append(r.Unreadable, marks.MaintenanceRequest)
+	default:
+		return Request{}
 	}
 
-	r.Reason = text(marks.MaintenanceReason)
+	var err error
 	if action := text(marks.MaintenanceAction); action != "" {
-		var err error
 		if r.Action, err = config.ParseAction(action); err != nil {
-			r.Unreadable = append(r.Unreadable, marks.MaintenanceAction)
-			r.Action, _ = config.ParseAction(string(last.Action))
+			r.Action, r.Unreadable = last.Action, append(r.Unreadable, marks.MaintenanceAction)
 		}
 	}
 	if until := text(marks.MaintenanceUntil); until != "" {
-		if end, err := time.Parse(time.RFC3339, strings.ToUpper(until)); err == nil {
-			r.Until = &end
-		} else {
-			r.Unreadable = append(r.Unreadable, marks.MaintenanceUntil)
+		if r.Until, err = parseTime(until); err != nil {
+			r.Until, r.Unreadable = last.Until, append(r.Unreadable, marks.MaintenanceUntil)
 		}
 	}
+	if len(r.Unreadable) > 0 && !answered {
+		return Request{Never: marks.Condition(n.Node, marks.ConditionMaintenance).Reason == ReasonNever, Unreadable: r.Unreadable}
+	}
+	r.Reason = text(marks.MaintenanceReason)
 	if r.ID = text(marks.MaintenanceID); len(content.IsLabelValue(r.ID)) > 0 {
 		r.ID, r.Unreadable = "", append(r.Unreadable, marks.MaintenanceID)
 	}
 	return r
+}
+
+func parseTime(text string) (*time.Time, error) {
+	t, err := time.Parse(time.RFC3339, strings.ToUpper(text))
+	if err == nil {
+		_, err = t.MarshalText() // Parse takes the offset +24:00, which the record could not hold
+	}
+	return &t, err
 }
 
 // On returns a copy of node that has this request, and nothing of an earlier one.

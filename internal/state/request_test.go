@@ -21,16 +21,19 @@ func TestARequestIsReadAsItWasWritten(t *testing.T) {
 }
 
 func TestTheLastAnswerStandsInForWhatCannotBeRead(t *testing.T) {
-	const draining = `{"version":1,"maintenance":{"state":"draining","causes":["force","updater"],"action":"drain"}}`
+	const draining = `{"version":1,"maintenance":{"state":"draining","causes":["force","updater"],"action":"drain",` +
+		`"causeDetails":[{"name":"force","action":"cordon","until":"2030-01-31T18:00:00Z"}]}}`
 	for _, tc := range []struct {
 		record, key, value string
 		want               Request
 	}{
 		{EmptyRecord, marks.MaintenanceRequest, "ture", Request{}},
 		{draining, marks.MaintenanceRequest, "ture", Request{Cause: "force"}},
-		{EmptyRecord, marks.MaintenanceAction, "cordn", Request{Cause: "annotation"}},
-		{draining, marks.MaintenanceAction, "cordn", Request{Cause: "annotation", Action: "drain"}},
-		{EmptyRecord, marks.MaintenanceUntil, "tomorrow", Request{Cause: "annotation"}},
+		{EmptyRecord, marks.MaintenanceAction, "cordn", Request{}},
+		{draining, marks.MaintenanceAction, "cordn", Request{Cause: "annotation", Action: "cordon"}},
+		{EmptyRecord, marks.MaintenanceUntil, "tomorrow", Request{}},
+		{EmptyRecord, marks.MaintenanceUntil, "2030-01-31T18:00:00+24:00", Request{}},
+		{draining, marks.MaintenanceUntil, "tomorrow", Request{Cause: "annotation", Until: new(time.Date(2030, 1, 31, 18, 0, 0, 0, time.UTC))}},
 		{EmptyRecord, marks.MaintenanceID, strings.Repeat("a", 64), Request{Cause: "annotation"}},
 	} {
 		node := Request{Cause: "annotation"}.On(&corev1.Node{})

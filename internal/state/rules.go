@@ -13,6 +13,8 @@ type Rules struct {
 	// Withheld holds the keys that a rule has taken away or given gates of their
 	// own, with the rule as their source. No mark shows that to whoever cannot read the rules.
 	Withheld map[RuleKey]string `json:"withheld,omitempty"`
+	// RulesRead is set once the rules have been applied. Until then, the record cannot stand in for them.
+	RulesRead bool `json:"rulesRead,omitempty"`
 }
 
 // RuleKey is what a rule sets or takes away: a key, whatever the effect.

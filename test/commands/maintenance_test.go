@@ -42,7 +42,9 @@ func TestStartLeavesOneNodeServing(t *testing.T) {
 	d.register("b", `metadata: {labels: {pool: web}, annotations: {nodemark.io/maintenance: "true", nodemark.io/maintenance-until: "2020-01-01T00:00:00Z"}}`)
 	d.register("control", `metadata: {labels: {node.kubernetes.io/exclude-from-external-load-balancers: ""}}`)
 	d.register("down", `status: {conditions: [{type: Ready, status: "False"}]}`)
-	d.register("waiting", `metadata: {labels: {nodemark.io/maintenance-state: pending}}`)
+	d.register("waiting", `metadata: {annotations: {nodemark.io/owned: '{"version":1,"maintenance":{"state":"pending"}}'}}`)
+	d.register("fargate", `metadata: {labels: {eks.amazonaws.com/compute-type: fargate}}`)
+	d.register("leaving", `spec: {taints: [{key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}]}`)
 
 	d.run(`nodemark maintenance start -l pool=web`, 1, `without a, b no node would be left serving`, `Leave one serving node out.*--force .* at once`)
 	d.run(annotations, 0, `^a $`)
@@ -101,6 +103,20 @@ func TestWaitIsNotFooledByWhatAStoppedAgentLeft(t *testing.T) {
 	waiting.prints(`warning: no agent has answered for a`)
 	d.agent("a", fakehost.PlainServer())
 	waiting.ends(0, `^a: drained$`, `!^a: excluded`)
+}
+
+func TestStopWaitsForTheGatesOfANodeThatHasRegisteredAnew(t *testing.T) {
+	d := newDesk(t)
+	d.register("a", ``)
+	d.register("b", ``)
+	d.agent("a", fakehost.PlainServer())
+	d.run(`nodemark maintenance start a --wait; kubectl delete node a`, 0)
+	d.register("a", `status: {conditions: [{type: Ready, status: "False"}]}`)
+
+	waiting := d.begin(`exec nodemark maintenance stop a --wait`)
+	waiting.prints(`^a: not ready, waits for gate node-ready`)
+	d.must(d.node("a").Report(t.Context(), corev1.NodeReady, corev1.ConditionTrue, ""))
+	waiting.ends(0, `^a: back from maintenance$`)
 }
 
 func TestWaitFailsWhenTheRequestCannotBeMet(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/state"
 )
@@ -46,7 +47,10 @@ func auditDue(l ledger, now time.Time) bool {
 // shouldReadNodes reports whether reading the Nodes could change the ledger. While it
 // cannot, a waiter costs one small request a try.
 func shouldReadNodes(l ledger, claim stage.SlotClaim, at moment) bool {
-	if l.names(claim.Node) {
+	others := len(l.Holders)
+	if claim.Out && l.lists(claim) { // it keeps that slot whatever the answer, and may wait for long
+		others--
+	} else if l.names(claim.Node) {
 		return true
 	}
 	if at.now.Sub(l.Check.Looking).Abs() < turnTime {
@@ -55,24 +59,21 @@ func shouldReadNodes(l ledger, claim stage.SlotClaim, at moment) bool {
 	return auditDue(l, at.now) || at.lostGrantsOver ||
 		slices.ContainsFunc(l.Freed, func(f freed) bool { return f.cooled(claim, at.now) }) ||
 		slices.ContainsFunc(claim.Limits, func(want state.Limits) bool {
-			taken := want.MaxNodes > 0 && len(l.Holders)+len(l.Freed) >= want.MaxNodes
+			taken := want.MaxNodes > 0 && others+len(l.Freed) >= want.MaxNodes
 			return !taken && !slices.Contains(l.Check.Full, l.limitsFor(claim, want))
 		})
 }
 
 // decide says whether the claim is granted, and returns the ledger that must be stored for that to hold.
-func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, granted bool) {
+func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, slot facts.Slot) {
 	l.Holders, l.Freed, l.Check.Full = slices.Clone(l.Holders), slices.Clone(l.Freed), slices.Clone(l.Check.Full)
 	l.Group, l.Check.Looking = groupOf(claim), time.Time{}
 	l.update(f, claim, at)
 
 	used, serving := count(l, f, claim)
-	granted = slices.ContainsFunc(claim.Limits, func(want state.Limits) bool {
-		return (want.MaxNodes == 0 || used < want.MaxNodes) && serving >= want.MinServing
-	})
-	if !granted {
+	if !slices.ContainsFunc(claim.Limits, func(want state.Limits) bool { return want.Allow(used, serving) }) {
 		l.refuse(f, claim, at)
-		return l, false
+		return l, facts.Slot{}
 	}
 	if !l.lists(claim) {
 		l.Holders = append(l.Holders, holder{Node: claim.Node, UID: claim.UID, Claim: claim.Claim})
@@ -80,7 +81,7 @@ func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, g
 	if f.audited && !slices.ContainsFunc(f.pending, func(node string) bool { return !l.names(node) }) {
 		l.Rebuild = "" // the ledger lists every waiter, so no grant can be missing from it
 	}
-	return l, true
+	return l, facts.Slot{Granted: true, Out: used, Serving: serving}
 }
 
 // update brings the ledger in line with the Nodes and the time.
@@ -135,7 +136,7 @@ func (l *ledger) reclaim(f fleet, claim stage.SlotClaim, now time.Time) {
 
 // refuse notes that the claim's limits leave no room.
 func (l *ledger) refuse(f fleet, claim stage.SlotClaim, at moment) {
-	if l.lists(claim) {
+	if l.lists(claim) && !claim.Out {
 		// Give the slot up, or holders that cannot use theirs could block each other for ever.
 		if at.ownGrantOver && !f.nodes[claim.Node].out {
 			l.Holders, l.Check.Full = slices.DeleteFunc(l.Holders, func(h holder) bool { return h.is(claim) }), nil

@@ -18,7 +18,7 @@ import (
 func noon() time.Time { return time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC) }
 
 func claimOf(want ...state.Limits) stage.SlotClaim {
-	return stage.SlotClaim{Node: "me", UID: "uid", Claim: "claim", Serves: true, Budget: state.Budget{GroupLabel: "zone", Group: "a", Limits: want}}
+	return stage.SlotClaim{Node: "me", UID: "uid", Claim: "claim", Budget: state.Budget{GroupLabel: "zone", Group: "a", Limits: want}}
 }
 
 func holding(names ...string) (holders []holder) {
@@ -50,6 +50,10 @@ func label(key, value string) func(*corev1.Node) {
 	return func(n *corev1.Node) { n.Labels[key] = value }
 }
 
+func taint(key string) func(*corev1.Node) {
+	return func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: key}} }
+}
+
 func audit(nodes ...*corev1.Node) fleet {
 	f := fleet{nodes: map[string]member{}, complete: true, audited: true}
 	for _, n := range append([]*corev1.Node{node("me", "pending")}, nodes...) {
@@ -61,8 +65,8 @@ func audit(nodes ...*corev1.Node) fleet {
 }
 
 // outcome spells a decision: yes or no, the holders, -NODE for each slot that cools, and whether a rebuild goes on.
-func outcome(l ledger, granted bool) string {
-	words := []string{map[bool]string{true: "yes", false: "no"}[granted]}
+func outcome(l ledger, slot facts.Slot) string {
+	words := []string{map[bool]string{true: "yes", false: "no"}[slot.Granted]}
 	for _, h := range l.Holders {
 		words = append(words, h.Node)
 	}
@@ -116,6 +120,11 @@ func TestTheLimitsDecide(t *testing.T) {
 		{name: "a waiter serves", fleet: audit(node("b", "pending")), claim: oneServes, want: "yes me"},
 		{name: "a holder does not serve", ledger: heldByB, fleet: audit(node("b", "pending")), claim: oneServes, want: "no b"},
 		{name: "nor does a node that is down, excluded or elsewhere", fleet: audit(node("b", "", notReady), node("c", "", label(marks.Exclusion, "")), node("d", "", label("zone", "z"))), claim: oneServes, want: "no"},
+		{name: "nor one that is virtual or being removed", fleet: audit(
+			node("b", "", label("eks.amazonaws.com/compute-type", "fargate")), node("c", "", label("type", "virtual-kubelet")),
+			node("d", "", taint("ToBeDeletedByClusterAutoscaler")), node("e", "", taint("karpenter.sh/disrupted")),
+			node("f", "", func(n *corev1.Node) { n.DeletionTimestamp = &metav1.Time{} }),
+		), claim: oneServes, want: "no"},
 		{name: "one cause's limits are enough", fleet: audit(node("b", "excluded"), node("c", "")), claim: either, want: "yes me"},
 
 		{name: "a reclaimed slot cools", ledger: heldByB, fleet: audit(), claim: slow, want: "no -b"},
@@ -141,7 +150,7 @@ func TestAClockFarAheadDoesNotStretchACooldown(t *testing.T) {
 	claim := claimOf(state.Limits{MaxNodes: 1})
 	claim.Cooldown = time.Hour
 	l, _ := decide(ledger{Freed: []freed{{Node: "b", At: noon().AddDate(1, 0, 0)}}}, audit(), claim, moment{now: noon()})
-	if _, granted := decide(l, audit(), claim, moment{now: noon().Add(time.Hour)}); !granted {
+	if _, slot := decide(l, audit(), claim, moment{now: noon().Add(time.Hour)}); !slot.Granted {
 		t.Errorf("an hour later the slot still cools: %+v", l.Freed)
 	}
 }
@@ -169,9 +178,9 @@ func TestThousandsOfHoldersStillFitALease(t *testing.T) {
 		name := fmt.Sprint("node-", i)
 		l.Holders, nodes = append(l.Holders, holding(name)...), append(nodes, node(name, "excluded"))
 	}
-	l, granted := decide(l, audit(nodes...), claimOf(state.Limits{MinServing: 1}), moment{now: noon()})
-	if !granted || len(l.Holders) != maxEntries+1 || !l.names("late") {
-		t.Errorf("granted is %v, with %d holders of which the first is %s", granted, len(l.Holders), l.Holders[0].Node)
+	l, slot := decide(l, audit(nodes...), claimOf(state.Limits{MinServing: 1}), moment{now: noon()})
+	if !slot.Granted || len(l.Holders) != maxEntries+1 || !l.names("late") {
+		t.Errorf("granted is %v, with %d holders of which the first is %s", slot.Granted, len(l.Holders), l.Holders[0].Node)
 	}
 }
 
@@ -203,19 +212,36 @@ func TestACrowdWaitsForWhoeverLooksButNotForEver(t *testing.T) {
 	}
 }
 
-func TestRefusingTheLastServingNodeHoldsBackNoneThatDoesNotServe(t *testing.T) {
+func TestARefusalHoldsBackNoNodeThatItHasCountedAgainst(t *testing.T) {
 	last, now := claimOf(state.Limits{MinServing: 1}), moment{now: noon()}
 	last.Cooldown = time.Hour
-	excluded, cooling := last, last
-	excluded.Node, excluded.Serves, cooling.Node = "b", false, "c"
-	nodes := audit(node("b", "pending", label(marks.Exclusion, "true")), node("c", "pending"))
-	l, granted := decide(ledger{Freed: []freed{{Node: "c", At: noon()}}}, nodes, last, now)
-	if granted || shouldReadNodes(l, last, now) {
-		t.Errorf("the last serving node is let in, or looks again: %+v", l)
-	}
-	for _, claim := range []stage.SlotClaim{excluded, cooling} {
-		if _, granted := decide(l, nodes, claim, now); !granted || !shouldReadNodes(l, claim, now) {
-			t.Errorf("%s is held back by %+v", claim.Node, l.Check)
+	cooling, second := last, claimOf(state.Limits{MaxNodes: 1})
+	out := second
+	cooling.Node, out.Node, out.Out = "c", "b", true
+	for _, tc := range []struct {
+		ledger          ledger
+		nodes           fleet
+		refused, passes stage.SlotClaim
+	}{
+		{ledger{Freed: []freed{{Node: "c", At: noon()}}}, audit(node("c", "pending")), last, cooling},
+		{ledger{}, audit(node("b", "excluded")), second, out},
+		{ledger{Holders: holding("b")}, audit(node("b", "excluded")), second, out},
+	} {
+		l, slot := decide(tc.ledger, tc.nodes, tc.refused, now)
+		if slot.Granted || shouldReadNodes(l, tc.refused, now) {
+			t.Errorf("%+v is let in, or looks again: %+v", tc.refused, l)
 		}
+		if _, slot := decide(l, tc.nodes, tc.passes, now); !slot.Granted || !shouldReadNodes(l, tc.passes, now) {
+			t.Errorf("%s is held back by %+v", tc.passes.Node, l.Check)
+		}
+	}
+}
+
+func TestAHolderWhoseSecondCauseIsRefusedKeepsItsSlotAndStopsLooking(t *testing.T) {
+	claim, now := claimOf(state.Limits{MaxNodes: 1}), moment{now: noon(), ownGrantOver: true}
+	claim.Out = true
+	l, slot := decide(ledger{Holders: holding("me")}, audit(node("me", "excluded"), node("forced", "excluded")), claim, now)
+	if got := outcome(l, slot); got != "no me" || shouldReadNodes(l, claim, now) {
+		t.Errorf("got %q with %+v", got, l.Check)
 	}
 }

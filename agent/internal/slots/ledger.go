@@ -73,12 +73,14 @@ type check struct {
 type limits struct {
 	MaxNodes   int `json:"maxNodes,omitempty"`
 	MinServing int `json:"minServing,omitempty"`
-	// NotServing is set if the refused node did not serve. Such a node may pass a MinServing that stops one that serves.
+	// NotServing is set if the others do not count the refused node as serving, and Out if they
+	// count it as out. It does not count itself, so it may pass a limit that stops them.
 	NotServing bool `json:"notServing,omitempty"`
+	Out        bool `json:"out,omitempty"`
 }
 
 func (l ledger) limitsFor(claim stage.SlotClaim, want state.Limits) limits {
-	return limits{want.MaxNodes, want.MinServing, want.MinServing > 0 && (!claim.Serves || l.cools(claim.Node))}
+	return limits{want.MaxNodes, want.MinServing, want.MinServing > 0 && (claim.Out || l.cools(claim.Node)), claim.Out}
 }
 
 // leaseName hashes the group, since a label's value need not be valid in a name.

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// grantTime is how long the plan may act on a grant.
+	// grantTime is how long the plan may act on a grant, besides the time for a write that is under way.
 	grantTime = 2 * time.Second
 	// grantEffectTime is how long a grant can still take a node out: the patch may be in flight when the grant lapses.
 	grantEffectTime = grantTime + 3*time.Second
@@ -99,6 +99,8 @@ type waiter struct {
 
 	waiters   int // in the group, as last read
 	grantedAt time.Time
+	// writeTime is how long the last write took. A patch of a Node, here or elsewhere, may be as slow.
+	writeTime time.Duration
 	// rebuild is the last ledger.Rebuild seen. It is timed on this node's clock, so skew cannot shorten it.
 	rebuild     string
 	rebuildSeen time.Time
@@ -124,14 +126,17 @@ func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 	if err != nil {
 		return facts.Slot{}, err
 	}
-	l, granted := decide(l, nodes, w.claim, at)
+	l, slot := decide(l, nodes, w.claim, at)
 	w.waiters = l.Check.Waiters
-	sent := w.clock.Now() // the Lease is known to list the node at some time after this
-	if err := store(ctx, w.client, lease, l); err != nil || !granted {
+	sent := w.clock.Now()
+	err = store(ctx, w.client, lease, l)
+	if w.writeTime = w.clock.Since(sent); err != nil || !slot.Granted {
 		return facts.Slot{}, err
 	}
-	w.grantedAt = sent
-	return facts.Slot{Granted: true, Until: sent.Add(grantTime)}, nil
+	// The time runs from the answer, or a slow API server would use it all up.
+	w.grantedAt = w.clock.Now()
+	slot.Until = w.grantedAt.Add(grantTime + w.writeTime)
+	return slot, nil
 }
 
 // readNodes first takes a turn on the Lease, if many wait. Only one of them could store what it
@@ -160,10 +165,11 @@ func (w *waiter) observe(l ledger) moment {
 		w.rebuild, w.rebuildSeen = l.Rebuild, now
 	}
 	w.waiters = l.Check.Waiters
+	effect := grantEffectTime + 3*w.writeTime // the grant's answer, a write that was under way, and the patch
 	return moment{
 		now:            now,
-		ownGrantOver:   now.Sub(w.grantedAt) >= grantEffectTime,
-		lostGrantsOver: l.Rebuild != "" && now.Sub(w.rebuildSeen) >= grantEffectTime,
+		ownGrantOver:   now.Sub(w.grantedAt) >= effect,
+		lostGrantsOver: l.Rebuild != "" && now.Sub(w.rebuildSeen) >= effect,
 	}
 }
 

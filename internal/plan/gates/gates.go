@@ -23,17 +23,23 @@ type Input struct {
 	Node, Upcoming *corev1.Node
 	// UnknownLabels holds the keys of labels that may yet come.
 	UnknownLabels marks.Patterns
-	StartupTaints []rules.StartupTaint
+	Rules         rules.Output
 	Health        state.Health
+	// ReadyInBoot is the boot in which the node was last found ready.
+	ReadyInBoot string
 	// Maintenance is the one that the node would return from.
 	Maintenance state.Maintenance
 }
 
 // Output holds the gates that are closed, for each thing that gates hold back.
 type Output struct {
-	// Ready are those of the settings.
+	// All are the gates of the settings and of this node's rules.
+	All []gate.Gate
+	// Rebooted is set if the node has not been found ready since a reboot.
+	Rebooted bool
+	// Ready are the closed gates of the settings, or after a reboot those among All.
 	Ready Closed
-	// Return are the same for a node that is out, where a report from before a reboot does not count.
+	// Return are the closed gates among All of a node that is out.
 	Return Closed
 	// Taints has an entry for each startup taint that is on the Node or may come back, unless it is frozen.
 	Taints map[string]Closed
@@ -47,21 +53,61 @@ func Plan(in Input) Output {
 		Facts: in.Facts, Node: in.Node, GPUFault: report.Faults(in.Health.GPUFaults()),
 		Outlook: gate.Outlook{Node: in.Upcoming, Unknown: in.UnknownLabels, Transient: in.transientTaints()},
 	}
-	out := Output{Ready: check(in.Config.ReadinessGates, common), Taints: map[string]Closed{}}
-	out.Broken = out.Ready.of(gate.Broken)
-	if in.Maintenance.Phase.IsOut() {
-		returning := common
-		returning.LastBoot = in.Maintenance.BootID
-		out.Return = check(in.Config.ReadinessGates, returning)
+	out := Output{All: in.allGates(), Taints: map[string]Closed{}}
+	// A node whose rules have never been read lacks the taints and gates of its pool.
+	var unread Closed
+	if in.Rules.Unread {
+		unread = in.awaitRules()
 	}
-	for _, t := range in.StartupTaints {
+
+	boot, known := in.Facts.BootID.Get()
+	if out.Rebooted = known && in.ReadyInBoot != "" && boot != in.ReadyInBoot; out.Rebooted {
+		out.Ready = in.checkAll(out.All, common, in.ReadyInBoot).With(unread)
+	} else {
+		out.Ready = check(in.Config.ReadinessGates, common).With(unread)
+	}
+	if in.Maintenance.Phase.IsOut() {
+		out.Return = in.checkAll(out.All, common, in.Maintenance.BootID)
+	}
+	out.Broken = out.Ready.of(gate.Broken)
+	for _, t := range in.Rules.StartupTaints {
 		guarded := common
 		if guarded.Guards = guards(in.Node, t); len(guarded.Guards) > 0 && !t.Frozen {
-			out.Taints[t.Key] = check(t.Gates, guarded)
+			out.Taints[t.Key] = check(t.Gates, guarded).With(unread)
 			out.Broken = append(out.Broken, out.Taints[t.Key].of(gate.Broken)...)
 		}
 	}
 	return out
+}
+
+func (in Input) allGates() []gate.Gate {
+	all := slices.Clone(in.Config.ReadinessGates)
+	for _, t := range in.Rules.StartupTaints {
+		for _, g := range t.Gates {
+			if !t.Frozen && !slices.ContainsFunc(all, func(had gate.Gate) bool { return had.Name == g.Name }) {
+				all = append(all, g)
+			}
+		}
+	}
+	return all
+}
+
+// checkAll asks all of the node's gates. Once the host has left lastBoot, a report from that boot does not count.
+func (in Input) checkAll(all []gate.Gate, common gate.Input, lastBoot string) Closed {
+	common.LastBoot = lastBoot
+	closed := check(all, common)
+	if slices.ContainsFunc(in.Rules.StartupTaints, func(t rules.StartupTaint) bool { return t.Frozen }) {
+		return closed.With(in.awaitRules())
+	}
+	return closed
+}
+
+// awaitRules stands in for the gates that rules may give the node, while those cannot be told.
+func (in Input) awaitRules() Closed {
+	if err := in.Facts.Rules.Err(); err != nil {
+		return Closed{{Gate: facts.SourceRules, Verdict: gate.Verdict{Why: err.Error(), Kind: gate.Unanswered}}}
+	}
+	return Closed{{facts.SourceRules, gate.Verdict{Why: "it is not known yet which rules select this node", Kind: gate.Unknown}, true}}
 }
 
 func check(gates []gate.Gate, in gate.Input) Closed {
@@ -76,7 +122,7 @@ func check(gates []gate.Gate, in gate.Input) Closed {
 
 func (in Input) transientTaints() marks.Patterns {
 	keys := marks.Patterns{in.Config.MaintenanceTaint.Key, in.Config.GPUFaultTaint.Key}
-	for _, t := range in.StartupTaints {
+	for _, t := range in.Rules.StartupTaints {
 		keys = append(keys, t.Key)
 	}
 	return keys

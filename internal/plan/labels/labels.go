@@ -53,6 +53,9 @@ func Plan(in Input) Output {
 	for _, set := range slices.Concat(in.nfdLabels(), in.gfdLabels()) {
 		out.addSet(in, set)
 	}
+	if in.Config.Compat.Topology && in.Machine.Instance.Unknown() {
+		out.Unknown = append(out.Unknown, corev1.LabelTopologyRegion, corev1.LabelTopologyZone, corev1.LabelInstanceTypeStable)
+	}
 	out.Detected = slices.Concat(out.Detected, in.topologyMarks(), in.autoscalerMarks())
 	out.Marks = slices.DeleteFunc(slices.Clone(out.Detected), func(m marks.Mark) bool { return in.Config.SkipLabels.Match(m.Key) })
 	out.Marks = append(out.Marks, in.gpuTaint()...)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan/stage"
@@ -51,14 +52,37 @@ func (r *run) findCauses() {
 	}
 }
 
+// stored returns the causes as the record holds them.
+func (r *run) stored() (causes state.Causes) {
+	for _, c := range r.causes {
+		causes = append(causes, c.Cause)
+	}
+	return causes
+}
+
+// newCause returns a cause that stays admitted if it was.
+func (in Input) newCause(name string, action config.Action) cause {
+	c, _ := in.Earlier.Maintenance.Causes.Find(name)
+	c.Name, c.Action, c.Notices, c.Unconfirmed = name, action, nil, false
+	return cause{Cause: c}
+}
+
+// minServing returns how many other nodes a cause must leave serving. To take out a node that does not serve leaves no fewer.
+func (in Input) minServing(atLeast int) int {
+	if !state.CanServe(in.Upcoming) {
+		return 0
+	}
+	return max(atLeast, int(in.Config.MaintenanceMinServing))
+}
+
 func (r *run) awaitsSignal() bool {
 	return slices.ContainsFunc(r.causes, func(c cause) bool { return c.awaited })
 }
 
 func (in Input) requestCause() cause {
-	c := cause{Cause: state.Cause{Name: in.Request.Cause, Action: cmp.Or(in.Request.Action, in.Config.MaintenanceAction)}}
-	if c.Name != servicing.Force {
-		c.limits = state.Limits{MaxNodes: int(in.Config.MaintenanceMaxNodes), MinServing: int(in.Config.MaintenanceMinServing)}
+	c := in.newCause(in.Request.Cause, cmp.Or(in.Request.Action, in.Config.MaintenanceAction))
+	if c.Until = in.Request.Until; c.Name != servicing.Force {
+		c.limits = state.Limits{MaxNodes: int(in.Config.MaintenanceMaxNodes), MinServing: in.minServing(0)}
 	}
 	return c
 }
@@ -86,11 +110,11 @@ func (r *run) addSignal(s servicing.Signal, reading facts.Notices, notices []fac
 }
 
 func (in Input) signalCause(s servicing.Signal) cause {
-	c := cause{Cause: state.Cause{Name: s.Name}}
-	c.Action, _ = in.Config.ActionFor(s)
+	action, _ := in.Config.ActionFor(s)
+	c := in.newCause(s.Name, action)
 	if s.Urgency != servicing.Now {
 		// On its own the agent never takes out the last node that serves.
-		c.limits.MinServing = max(1, int(in.Config.MaintenanceMinServing))
+		c.limits.MinServing = in.minServing(1)
 	}
 	if s.Urgency == servicing.Convenient {
 		c.limits.MaxNodes, c.windowed = int(in.Config.MaintenanceMaxNodes), true
@@ -118,5 +142,6 @@ func (in Input) deadline(s servicing.Signal, n facts.Notice) time.Time {
 }
 
 func (in Input) wasCause(s servicing.Signal) bool {
-	return slices.Contains(in.Earlier.Maintenance.Causes, s.Name)
+	_, was := in.Earlier.Maintenance.Causes.Find(s.Name)
+	return was
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/gate"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan/gates"
 	"github.com/nodemark/nodemark/internal/plan/stage"
@@ -20,16 +21,18 @@ import (
 type Input struct {
 	Config  config.Config
 	Request state.Request
-	Node    *corev1.Node
-	// Serves is set if the node serves now.
-	Serves bool
-	Owned  marks.Ownership
+	// Node is the Node as it is. Upcoming has the lasting marks as this plan leaves them, and none of a maintenance.
+	Node, Upcoming *corev1.Node
+	// UnknownLabels holds the keys of labels that may yet come.
+	UnknownLabels marks.Patterns
+	Owned         marks.Ownership
 	// Machine and GPUFaults are what the signals are read from, besides the Node.
 	Machine   facts.Machine
 	GPUFaults []state.Finding
 	Slot      facts.Fact[facts.Slot]
 	Drain     facts.Fact[facts.Drain]
-	// Closed are the gates that keep the node from returning.
+	// Gates must pass before the node returns, and Closed are those that do not.
+	Gates   []gate.Gate
 	Closed  gates.Closed
 	Backoff stage.Backoff
 	Earlier state.Servicing
@@ -39,8 +42,7 @@ type Input struct {
 // Output says where the maintenance stands.
 type Output struct {
 	stage.Output
-	State  state.Servicing
-	Causes []state.Cause
+	State state.Servicing
 	// Blockers are what the node waits for now. Those of State may be older.
 	Blockers []state.Blocker
 	// HoldCondition is set if the Node's condition should wait for an answer that is on its way.
@@ -49,23 +51,23 @@ type Output struct {
 
 // Plan takes the maintenance as far as it can go now.
 func Plan(in Input) Output {
-	r := &run{Input: in}
-	r.findCauses()
 	was := in.Earlier.Maintenance
-	switch {
-	case in.Request.Never:
-	case len(r.causes) > 0:
-		r.enter()
-	case was.Phase.IsOut():
-		r.leave()
+	r := newRun(in)
+	if !r.advance() {
+		// The node is back. A cause that still waits starts a new maintenance, with a new claim.
+		in.Earlier.Maintenance = state.Maintenance{Causes: r.stored()}
+		probes := r.out.Wants.Probes
+		r = newRun(in)
+		r.advance()
+		r.out.Wants.Probes = probes
+	}
+	if r.next.Phase != state.InService {
+		r.want(marks.Mark{ID: marks.Label(marks.MaintenanceState), Value: string(r.next.Phase)})
 	}
 
 	out, m := r.out, r.next
-	if m.Phase != state.InService {
-		out.Marks = append(out.Marks, ours(marks.Mark{ID: marks.Label(marks.MaintenanceState), Value: string(m.Phase)}))
-	}
 	if was.Claim != "" && was.Claim != m.Claim {
-		out.Wants.Release = in.slotClaim(was.Claim, nil)
+		out.Wants.Release = r.slotClaim(was.Claim, nil)
 	}
 	out.Wants.NVML = in.nvmlPace(m.Phase)
 
@@ -84,9 +86,47 @@ type run struct {
 	Input
 	causes []cause
 	next   state.Maintenance
+	// waits are the blockers of the causes that are not admitted.
+	waits []state.Blocker
 	// unsure is set while an answer is on its way that may change what the node waits for.
 	unsure bool
 	out    Output
+}
+
+func newRun(in Input) *run {
+	r := &run{Input: in, next: in.Earlier.Maintenance}
+	if r.findCauses(); in.Request.Never {
+		r.causes = nil
+	}
+	if r.next.Phase == state.InService {
+		r.next.Since = state.Timestamp(in.Now)
+	}
+	return r
+}
+
+// advance works out the next state. It returns false if a node that was out is back.
+func (r *run) advance() bool {
+	m := &r.next
+	r.waits = r.admit()
+	m.Causes, m.Answered = r.stored(), nil
+	if _, requested := m.Causes.Request(); requested && r.Request.ID != "" {
+		m.Answered = []string{r.Request.ID}
+	}
+	switch {
+	case len(m.Causes.Admitted()) > 0:
+		r.noteOthersCordon()
+		r.takeOut()
+	case m.Phase.IsOut():
+		if r.noteOthersCordon(); r.bringBack() {
+			return false
+		}
+	case len(m.Causes) > 0:
+		r.wait()
+	default:
+		*m = state.Maintenance{}
+	}
+	r.out.Blockers = append(r.out.Blockers, r.waits...)
+	return true
 }
 
 // recordedBlockersStand reports whether new blockers are not worth a patch: after a
@@ -96,29 +136,8 @@ func (r *run) recordedBlockersStand() bool {
 	if r.next.Phase != was.Phase || len(now) == 0 || len(was.Blockers) == 0 || now[0].Kind != was.Blockers[0].Kind {
 		return false
 	}
-	sameCauses := r.next.Action == was.Action && slices.Equal(r.next.Causes, was.Causes)
+	sameCauses := r.next.Action == was.Action && slices.Equal(r.next.Causes.Admitted().Names(), was.Causes.Admitted().Names()) && len(now) == len(was.Blockers)
 	return r.unsure || sameCauses && now[0].Kind == state.OnLoadBalancers && now[0].Until.Before(was.Blockers[0].Until)
-}
-
-// leave ends a maintenance that has no cause left, or holds the exclusion until the gates pass.
-func (r *run) leave() {
-	r.out.Wants.Probe(r.Config.ReadinessGates) // even when they pass, so that this stays known until the patch has landed
-	if len(r.Closed) == 0 {
-		return
-	}
-	m := r.Earlier.Maintenance
-	m.Phase, m.Causes, m.Answered, m.Action, m.Cordoned = state.Recovering, nil, nil, "", false
-	r.next, r.out.Blockers, r.unsure = m, r.Closed.Blockers(), r.Closed.Unknown()
-	if r.Config.MaintenanceExcludeLB && !m.ExcludedAt.IsZero() {
-		r.want(exclusion())
-	}
-}
-
-func (r *run) want(mark marks.Mark) { r.out.Marks = append(r.out.Marks, ours(mark)) }
-
-func ours(mark marks.Mark) marks.Mark {
-	mark.Source = marks.SourceMaintenance
-	return mark
 }
 
 // nvmlPace keeps probes out of the way of work on the GPUs: an open NVML blocks a reset.

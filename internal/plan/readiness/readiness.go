@@ -29,6 +29,7 @@ type Input struct {
 	// Pending are the sources that have not finished their first attempt.
 	Pending []string
 	Probes  map[string]facts.Fact[facts.Probe]
+	BootID  facts.Fact[string]
 	Earlier state.Readiness
 	Now     time.Time
 }
@@ -48,11 +49,14 @@ type Output struct {
 
 // Plan decides on each startup taint.
 func Plan(in Input) Output {
-	out := Output{Closed: in.Gates.Ready, State: state.Readiness{ClosedSince: map[string]time.Time{}}}
+	out := Output{Closed: in.Gates.Ready, State: state.Readiness{ClosedSince: map[string]time.Time{}, ReadyInBoot: in.Earlier.ReadyInBoot}}
 	// Once a node has been ready, the startup mode has no reason to go on probing.
 	tainted := slices.ContainsFunc(in.Taints, func(t rules.StartupTaint) bool { return marks.HasTaint(in.Node, t.Key) })
 	if tainted || in.condition().Status != corev1.ConditionTrue || in.Config.ReadinessMode == config.ModeContinuous {
 		out.Wants.Probe(in.Config.ReadinessGates)
+	}
+	if in.Gates.Rebooted {
+		out.Wants.Probe(in.Gates.All)
 	}
 	held := false
 	for _, t := range in.Taints {
@@ -64,6 +68,9 @@ func Plan(in Input) Output {
 	if out.State.Blockers = state.Dated(blockers, in.Earlier.Blockers, in.Now); out.Reason == "" {
 		out.State.Blockers = in.Earlier.Blockers
 	}
+	if boot, known := in.BootID.Get(); known && out.Reason == state.ReasonReady {
+		out.State.ReadyInBoot = boot
+	}
 	return out
 }
 
@@ -72,6 +79,8 @@ func Plan(in Input) Output {
 func (in Input) judge(closed gates.Closed, held, untested bool) (reason string, blockers []state.Blocker) {
 	was, waiting := in.condition().Status, len(in.Pending) > 0 || untested
 	switch {
+	case was == corev1.ConditionTrue && in.Gates.Rebooted && len(closed) > 0: // a verdict does not outlive its boot
+		return state.ReasonGateClosed, closed.Blockers()
 	case !held && (was == corev1.ConditionTrue && !closed.Failing() || len(closed) == 0 && !waiting):
 		return state.ReasonReady, nil
 	case waiting && !in.Unjudged && (was == corev1.ConditionFalse || !closed.Failing()):

@@ -18,11 +18,13 @@ import (
 
 // Input is all that the stage depends on.
 type Input struct {
-	Config  config.Config
-	Rules   facts.Fact[[]facts.Rule]
-	Node    *corev1.Node
-	Owned   marks.Ownership
-	Labels  labels.Output
+	Config config.Config
+	Rules  facts.Fact[[]facts.Rule]
+	Node   *corev1.Node
+	Owned  marks.Ownership
+	Labels labels.Output
+	// Room is how many bytes of the record the marks may take.
+	Room    int
 	Earlier state.Rules
 }
 
@@ -31,6 +33,12 @@ type Output struct {
 	stage.Output
 	State         state.Rules
 	StartupTaints []StartupTaint
+	// Unread is set if the rules have never been read for this Node, so that anything may be missing.
+	Unread bool
+	// Undecided holds the keys of the labels that a rule or a feature file may yet set.
+	Undecided marks.Patterns
+	// Unfit are the marks that are left out, since the record has no room for them.
+	Unfit []marks.Mark
 }
 
 // StartupTaint is a taint that stays on a node until its gates pass.
@@ -56,7 +64,10 @@ func Plan(in Input) Output {
 	if in.Config.RulesFile != "" {
 		out = in.applyRules(out)
 	}
-	out.Marks = append(fromLaterReleases(in.Owned), out.Marks...)
+	if out.Unread || in.Labels.FeaturesPending {
+		out.Undecided = marks.Patterns{"*"}
+	}
+	out.Marks, out.Unfit = in.fit(append(fromLaterReleases(in.Owned), out.Marks...))
 	return out
 }
 

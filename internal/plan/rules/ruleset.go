@@ -43,7 +43,13 @@ func (in Input) applyRules(below Output) Output {
 		r = in.evaluate(below, foreign)
 	}
 
-	out := Output{State: state.Rules{Withheld: map[state.RuleKey]string{}}}
+	read := in.Earlier.RulesRead || !in.Rules.Unknown()
+	out := Output{State: state.Rules{Withheld: map[state.RuleKey]string{}, RulesRead: read}, Unread: !read}
+	for key, sure := range r.view.sure {
+		if !sure {
+			out.Undecided = append(out.Undecided, key)
+		}
+	}
 	for key, last := range r.wanted {
 		out.Marks = append(out.Marks, last.marks...)
 		if last.disowned {

@@ -78,8 +78,8 @@ type SlotClaim struct {
 	UID  types.UID
 	// Claim is state.Maintenance.Claim, as the Node has it.
 	Claim string
-	// Serves is set if the node serves now, so that one node fewer would.
-	Serves bool
+	// Out is set if the node is out already, for another cause.
+	Out bool
 	state.Budget
 }
 
