@@ -3,6 +3,7 @@ package detect
 import (
 	"context"
 	"reflect"
+	"time"
 
 	"github.com/nodemark/nodemark/internal/facts"
 )
@@ -12,6 +13,8 @@ import (
 type notified[T any] struct {
 	source[T]
 	watch func(ctx context.Context, changed func())
+	// settle, if set, amends what was read, and may ask for another read after a while.
+	settle func(read facts.Fact[T], now time.Time) (facts.Fact[T], time.Duration)
 }
 
 func (n notified[T]) run(ctx context.Context, input string, when schedule) {
@@ -25,8 +28,12 @@ func (n notified[T]) run(ctx context.Context, input string, when schedule) {
 	})
 	var last facts.Fact[T]
 	when.repeat(ctx, wake, func() outcome {
-		fact := n.readInTime(ctx, input)
+		fact, again := n.readInTime(ctx, input), time.Duration(0)
+		if n.settle != nil {
+			fact, again = n.settle(fact, when.clock.Now())
+		}
 		o := n.outcome(fact)
+		o.again = again
 		o.unchanged, last = reflect.DeepEqual(fact, last), fact
 		return o
 	})

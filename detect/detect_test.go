@@ -318,3 +318,27 @@ func TestFilesAreReadAgainWithoutWaitingForTheInterval(t *testing.T) {
 		files, _ = await("").Features.Get()
 	}
 }
+
+func TestAFeatureThatARewriteDropsGoesSoonButNotAtOnce(t *testing.T) {
+	w := newWorld(t, fakehost.CloudT4(), st.Edits{"features/place": "x.io/row=1\n"})
+	w.FeaturesDir, w.Interval = filepath.Join(w.HostRoot, "features"), time.Hour
+	await := w.watch(t)
+	next := func(after string) string {
+		for {
+			files, _ := await("").Features.Get()
+			features, _ := files[0].Features.Get()
+			var keys []string
+			for _, f := range features {
+				keys = append(keys, f.Key)
+			}
+			if now := strings.Join(keys, " "); now != after {
+				return now
+			}
+		}
+	}
+	await("")
+	must(t, os.WriteFile(filepath.Join(w.FeaturesDir, "place"), []byte("x.io/rack=7\n"), 0o644))
+	if first, then := next("x.io/row"), next("x.io/rack x.io/row"); first != "x.io/rack x.io/row" || then != "x.io/rack" {
+		t.Errorf("got %s and then %s", first, then)
+	}
+}

@@ -100,7 +100,7 @@ func TestThePaceOutlivesAChangeOfGPUs(t *testing.T) {
 func TestANotifiedSourceReportsOnlyChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		file, watching := answering(facts.Of("old")), make(chan func())
-		after := start(t, notified[string]{newSource(stubbed(file, bootField)), func(_ context.Context, changed func()) { watching <- changed }})
+		after := start(t, notified[string]{source: newSource(stubbed(file, bootField)), watch: func(_ context.Context, changed func()) { watching <- changed }})
 		changed := <-watching
 		changed()
 		after(time.Hour + time.Second)

@@ -34,7 +34,7 @@ func (s schedule) repeat(ctx context.Context, wake <-chan struct{}, attempt func
 		}
 		// The timer starts first, so that whoever sees the report and then steps
 		// a fake clock finds it running.
-		timer := s.clock.NewTimer(pause)
+		timer := s.clock.NewTimer(min(pause, cmp.Or(o.again, pause)))
 		if !o.unchanged {
 			s.send(ctx, o)
 		}

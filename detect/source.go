@@ -48,6 +48,8 @@ type outcome struct {
 	// failed is set if any part failed, or is about to change, so that the next attempt comes early.
 	failed   bool
 	maxRetry time.Duration
+	// again, if set, limits the pause before the next attempt.
+	again time.Duration
 	// unchanged is set if there is nothing new to report.
 	unchanged bool
 }

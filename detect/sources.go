@@ -63,15 +63,19 @@ func fromFiles[From, T any](what string, from From, read func(From) facts.Fact[T
 func featuresSource(o Options) runner {
 	s := fromFiles("the feature files", o.FeaturesDir, features.Read, func(m *facts.Machine) *facts.Fact[[]facts.FeatureFile] { return &m.Features })
 	s.advice = "check the mount of NODEMARK_FEATURES_DIR"
-	return notified[[]facts.FeatureFile]{s.onlyIf(o.FeaturesDir != ""), func(ctx context.Context, changed func()) {
-		fswatch.Watch(ctx, func() []string { return []string{o.FeaturesDir} }, changed)
-	}}
+	return notified[[]facts.FeatureFile]{
+		source: s.onlyIf(o.FeaturesDir != ""),
+		watch: func(ctx context.Context, changed func()) {
+			fswatch.Watch(ctx, func() []string { return []string{o.FeaturesDir} }, changed)
+		},
+		settle: features.Settler{}.Settle,
+	}
 }
 
 func signalsSource(o Options) runner {
 	files := signals.Files{Root: hostfs.Root(o.HostRoot), Own: o.ServicingFiles}
 	s := fromFiles("the host's signals", files, signals.Files.Read, func(m *facts.Machine) *facts.Fact[facts.HostSignals] { return &m.Signals })
-	return notified[facts.HostSignals]{s, func(ctx context.Context, changed func()) {
+	return notified[facts.HostSignals]{source: s, watch: func(ctx context.Context, changed func()) {
 		fswatch.Under(ctx, o.HostRoot, files.Paths, changed)
 	}}
 }

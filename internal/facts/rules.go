@@ -39,5 +39,6 @@ type FeatureFile struct {
 // Feature is a valid label from a feature file.
 type Feature struct {
 	Key, Value string
-	Expires    time.Time // zero is never
+	// It holds from Starts until Expires. Zero is no limit.
+	Starts, Expires time.Time
 }

@@ -28,6 +28,17 @@ func TestALaterFeatureFileWinsUntilItsLabelExpires(t *testing.T) {
 	w.wantUserMarks("x=a y=fixed")
 }
 
+func TestAHiddenFeatureComesBackOnTime(t *testing.T) {
+	w := newWorld(t, "FEATURES_DIR=features")
+	starts := w.now.Add(time.Hour)
+	w.setFeatures(featureFile("a", facts.Feature{Key: "x", Value: "a", Starts: starts}))
+	if p := w.wantUserMarks(""); !p.WakeAt.Equal(starts) {
+		t.Errorf("the plan wakes at %v, want %v", p.WakeAt, starts)
+	}
+	w.now = starts
+	w.wantUserMarks("x=a")
+}
+
 func TestFeatureLabelsStayUntilTheirFileIsKnownToBeGone(t *testing.T) {
 	w := newWorld(t, "FEATURES_DIR=features")
 	w.setFeatures(featureFile("a", facts.Feature{Key: "x", Value: "a"}), featureFile("b", facts.Feature{Key: "y", Value: "b"}))

@@ -7,7 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
+	"strconv"
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/textfile"
@@ -15,6 +16,12 @@ import (
 
 // maxFileSize is NFD's limit.
 const maxFileSize = 64 << 10
+
+// ignored matches hidden files, and the copies that editors, package managers and people leave
+// beside a file. Such a copy would sort after its file, and so win over it.
+const ignored = `(?i)^\.|^#.*#$|~$` +
+	`|\.(bak|backup|old|orig|rej|save|swp|tmp)([-._]?[0-9][-._:0-9t]*)?$` +
+	`|\.(dpkg|ucf|apk)-[a-z]+$|\.(rpm|pac)(new|save|orig)(\.[0-9]+)?$`
 
 // Read reads every file in dir, in the order of their names. A folder that is not there has no features.
 func Read(dir string) facts.Fact[[]facts.FeatureFile] {
@@ -26,23 +33,33 @@ func Read(dir string) facts.Fact[[]facts.FeatureFile] {
 		return facts.Fail[[]facts.FeatureFile](fmt.Errorf("list the feature files that NODEMARK_FEATURES_DIR names: %w", err))
 	}
 	var files []facts.FeatureFile
+	isIgnored := regexp.MustCompile(ignored).MatchString
 	for _, entry := range entries {
-		// An editor's backup would sort after its file, and so win over it.
-		if name := entry.Name(); strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~") {
+		if isIgnored(entry.Name()) {
 			continue
 		}
-		path := filepath.Join(dir, entry.Name())
-		data, err := textfile.Read(path, maxFileSize)
+		data, err := textfile.Read(filepath.Join(dir, entry.Name()), maxFileSize)
 		// A link that leads nowhere is a file that cannot be read, not one that is gone.
 		if errors.Is(err, textfile.ErrNotRegular) || errors.Is(err, fs.ErrNotExist) && entry.Type().IsRegular() {
 			continue
+		}
+		name := printable(entry.Name())
+		path := filepath.Join(dir, name)
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			failure.Path = path
 		}
 		file := facts.FeatureFile{Features: facts.Fail[[]facts.Feature](err)}
 		if err == nil {
 			file = parse(path, data)
 		}
-		file.Name = strings.ToValidUTF8(entry.Name(), "?") // it goes into the record, which is JSON
+		file.Name = name
 		files = append(files, file)
 	}
 	return facts.Of(files)
+}
+
+// printable escapes a file's name as Go would. The name goes into the record, events and errors.
+func printable(name string) string {
+	quoted := strconv.Quote(name)
+	return quoted[1 : len(quoted)-1]
 }

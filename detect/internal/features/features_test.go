@@ -42,6 +42,9 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		"plain":         sample,
 		"mark and CRLF": "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n"),
 		"UTF-16":        "\xFE\xFF\x00" + strings.Join(strings.Split(sample, ""), "\x00"),
+		"no space":      strings.ReplaceAll(sample, "# +", "#+"),
+		"more space":    strings.ReplaceAll(sample, "# +", "#\t + "),
+		"a drawing":     "# +------+\n" + sample,
 		"document mark": "---\n" + strings.TrimSpace(sample),
 	} {
 		file := parse("f", []byte(text))
@@ -66,6 +69,7 @@ func badLines() map[string]string {
 		"a=b # why":                        "no quotes or comment",
 		"# +expiry-time=tomorrow":          `"tomorrow" is ignored`,
 		"# +nolabel":                       "not a directive",
+		"#+expiry_time=2030-01-31":         "not a directive",
 	}
 }
 
@@ -79,6 +83,43 @@ func TestABadLineIsLeftOutAloneAndNamed(t *testing.T) {
 	}
 	if errs := parse("f", []byte(strings.Repeat("?\n", 25))).Errors; len(errs) != maxErrors+1 || errs[maxErrors] != "f: and 15 more bad lines" {
 		t.Errorf("got %q", errs)
+	}
+}
+
+func TestDirectivesReachAsFarAsTheyShould(t *testing.T) {
+	const expiry = "# +expiry-time=2001-01-01T00:00:00Z\n"
+	past := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)
+	for text, want := range map[string][]facts.Feature{
+		"x.io/rack=r1\nx.io/row=1\n# +no-label\nx.io/rack=r2":    {{Key: "x.io/row", Value: "1"}},
+		"rack=r1\n# +no-label\nrack=r2\nrack=r3":                 {{Key: nfdDomain + "/rack", Value: "r3"}},
+		"x.io/rack=r1\n" + expiry + "# +no-label\nx.io/rack=r2":  {{Key: "x.io/rack", Value: "r1", Starts: past}},
+		expiry + "x.io/old=1\n# +expiry-time=soon\nx.io/fresh=1": {{Key: "x.io/old", Value: "1", Expires: past}, {Key: "x.io/fresh", Value: "1"}},
+	} {
+		got, _ := parse("f", []byte(text)).Features.Get()
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", text, diff)
+		}
+	}
+}
+
+func TestBackupsAreIgnoredAndNamesStayText(t *testing.T) {
+	dir := t.TempDir()
+	names := strings.Fields(`rack rack.conf rack.old-hall save.txt #rack# rack.~1~ rack.bak rack.BAK rack.bak2 rack.bak.2027-03-04 rack.old rack.orig rack.rej
+		rack.save.1 rack.swp rack.tmp rack.dpkg-old rack.dpkg-dist rack.ucf-new rack.apk-new rack.rpmnew rack.rpmsave rack.pacsave.1`)
+	for _, name := range append(names, "z\x1b[2J\n\xff") {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("?"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var got []string
+	files, _ := Read(dir).Get()
+	for _, file := range files {
+		if got = append(got, file.Name); !strings.HasPrefix(file.Errors[0], filepath.Join(dir, file.Name)+":1: ") {
+			t.Errorf("the error of %s is %q", file.Name, file.Errors[0])
+		}
+	}
+	if diff := cmp.Diff([]string{"rack", "rack.conf", "rack.old-hall", "save.txt", `z\x1b[2J\n\xff`}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 

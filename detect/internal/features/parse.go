@@ -2,8 +2,10 @@ package features
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
@@ -48,14 +50,14 @@ func parse(path string, data []byte) facts.FeatureFile {
 }
 
 func (p *parser) line(line string) error {
-	if directive, ok := strings.CutPrefix(line, "# +"); ok {
-		return p.directive(directive)
-	}
-	if line == "" || line == "---" || strings.HasPrefix(line, "#") {
+	if comment, ok := strings.CutPrefix(line, "#"); ok {
+		// A word after the plus tells a directive from a drawing such as +----+.
+		if text, ok := strings.CutPrefix(strings.TrimSpace(comment), "+"); ok && strings.IndexFunc(strings.TrimSpace(text), unicode.IsLetter) == 0 {
+			return p.directive(text)
+		}
 		return nil
 	}
-	if p.noLabel {
-		p.noLabel = false
+	if line == "" || line == "---" {
 		return nil
 	}
 	key, value, hasValue := strings.Cut(line, "=")
@@ -66,6 +68,11 @@ func (p *parser) line(line string) error {
 	label := key
 	if !strings.Contains(key, "/") {
 		label = nfdDomain + "/" + key
+	}
+	if p.noLabel {
+		p.noLabel = false
+		p.hide(label)
+		return nil
 	}
 	switch domain, _, _ := strings.Cut(label, "/"); {
 	case len(content.IsLabelKey(label)) > 0:
@@ -79,12 +86,25 @@ func (p *parser) line(line string) error {
 	return nil
 }
 
+// hide takes back what the lines above have said of a key, for as long as this line holds.
+func (p *parser) hide(key string) {
+	if p.expires.IsZero() {
+		p.features = slices.DeleteFunc(p.features, func(f facts.Feature) bool { return f.Key == key })
+	}
+	for i, f := range p.features {
+		if f.Key == key && p.expires.After(f.Starts) {
+			p.features[i].Starts = p.expires
+		}
+	}
+}
+
 func (p *parser) directive(text string) error {
 	name, value, _ := strings.Cut(text, "=")
 	switch strings.TrimSpace(name) {
 	case "expiry-time":
 		expires, err := time.Parse(time.RFC3339, strings.TrimSpace(value))
 		if err != nil {
+			p.expires = time.Time{} // the earlier time was not meant for the lines below
 			return fmt.Errorf("the expiry-time %.80q is ignored: write it as in 2030-01-31T12:00:00Z", value)
 		}
 		if p.expires = expires; expires.IsZero() {

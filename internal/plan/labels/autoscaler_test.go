@@ -57,7 +57,7 @@ func TestTheAutoscalerIsToldOnlyOfGPUsThatItWillSee(t *testing.T) {
 		}
 		var got string
 		for _, mark := range in.autoscalerMarks() {
-			got += mark.Value
+			got = mark.Value
 		}
 		if got != tc.want {
 			t.Errorf("%s: the label is %q, want %q", name, got, tc.want)

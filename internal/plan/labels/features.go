@@ -19,7 +19,9 @@ func (out *Output) addFeatures(in Input) {
 		}
 		features, _ := file.Features.Get()
 		for _, f := range features {
-			if f.Expires.IsZero() || in.Now.Before(f.Expires) {
+			if in.Now.Before(f.Starts) {
+				out.Wake(in.Now, f.Starts)
+			} else if f.Expires.IsZero() || in.Now.Before(f.Expires) {
 				out.Marks = append(out.Marks, marks.Mark{ID: marks.Label(f.Key), Value: f.Value, Source: source})
 				out.Wake(in.Now, f.Expires)
 			}
