@@ -61,11 +61,16 @@ func (m *member) heal(ctx context.Context) error {
 		m.machine.Metadata.Announce()
 	}
 	_, causes := m.write(ctx, func(node *corev1.Node) {
-		delete(node.Annotations, checker.RequestKey)
-		delete(node.Annotations, checker.UpdaterKey)
+		for _, key := range []string{checker.RequestKey, checker.ActionKey, checker.UntilKey, checker.UpdaterKey} {
+			delete(node.Annotations, key)
+		}
 		setTaint(node, checker.ScaleInKey, absent)
 	})
-	_, ready := m.write(ctx, func(node *corev1.Node) { setReady(node, corev1.ConditionTrue) })
+	_, ready := m.write(ctx, func(node *corev1.Node) {
+		setCondition(node, corev1.NodeReady, true)
+		setCondition(node, corev1.NodeNetworkUnavailable, false)
+		reportBoot(node, 0)
+	})
 	return errors.Join(causes, ready, m.healNVML(), os.RemoveAll(m.rebootFile()))
 }
 

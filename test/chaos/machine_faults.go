@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -9,8 +11,11 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/nodemark/nodemark/internal/fake/fakecloud"
 	"github.com/nodemark/nodemark/internal/fake/fakenvml"
+	"github.com/nodemark/nodemark/test/chaos/checker"
 )
 
 func killAgent(_ context.Context, m *member, _ roll) error {
@@ -20,6 +25,20 @@ func killAgent(_ context.Context, m *member, _ roll) error {
 	m.kill()
 	m.run.delivered.add(agentKilled, 1)
 	return m.start()
+}
+
+// reboot leaves the Node's status as it was, until reportBoot.
+func reboot(ctx context.Context, m *member, r roll) error {
+	if m.run.soak > 0 {
+		return nil
+	}
+	m.kill()
+	m.boot = fmt.Sprintf("%08x-0000-4000-8000-000000000000", r)
+	if err := m.host().Write(m.machine.Root); err != nil {
+		return err
+	}
+	announce := byRival(rebooted, 0, func(node *corev1.Node, _ roll) { node.Annotations[checker.BootKey] = m.boot })
+	return errors.Join(announce.inflict(ctx, m, r), m.start())
 }
 
 func (m *member) clockLink() string { return filepath.Join(m.dir, "clock") }

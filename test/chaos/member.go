@@ -32,14 +32,28 @@ type role struct {
 	maxNodes, minServing int
 	// cloud is set for a GPU machine on AWS. The others are bare metal.
 	cloud, preempted bool
+	// policed is set if changes of its spec are refused at times, and guarded if it has a pod that no drain can evict.
+	policed, guarded bool
 }
 
 // roles returns six nodes under limits, and a pair with none, whose last serving node is often at stake.
 func roles() []role {
 	limited := role{group: "limited", maxNodes: 3, minServing: 2}
-	cloud, spot := limited, limited
-	cloud.cloud, spot.cloud, spot.preempted = true, true, true
-	return []role{limited, limited, limited, limited, cloud, spot, {group: "pair"}, {group: "pair", cloud: true}}
+	cloud, spot, policed, guarded := limited, limited, limited, limited
+	cloud.cloud, spot.cloud, spot.preempted, policed.policed, guarded.guarded = true, true, true, true, true
+	return []role{limited, policed, policed, guarded, cloud, spot, {group: "pair", guarded: true}, {group: "pair", cloud: true}}
+}
+
+// action is that of a request that names none.
+const action = "cordon"
+
+// signals returns the action of each signal that starts maintenance. They differ, so that it shows which cause is acted on.
+func (r role) signals() map[string]string {
+	signals := map[string]string{"preemption": "taint", "updater": "taint", "node-deletion": "cordon"}
+	if r.maxNodes > 0 {
+		signals["reboot-required"] = "cordon"
+	}
+	return signals
 }
 
 // member is one node: its machine, its Node, and its agent behind a proxy.
@@ -59,18 +73,19 @@ type member struct {
 	lastLog  string
 
 	steps int // taken so far
+	boot  string
 	// probesBeforeHang is how often NVML had been loaded when it began to hang.
 	probesBeforeHang *int
 }
 
 func (r *run) newMember(index int, role role) *member {
 	name := fmt.Sprint(r.name, "-", index)
-	return &member{Node: rig.Node{Client: r.cluster.Client, Name: name}, role: role, run: r, index: index, dir: filepath.Join(r.dir, name)}
+	return &member{Node: rig.Node{Client: r.cluster.Client, Name: name}, role: role, run: r, index: index, dir: filepath.Join(r.dir, name), boot: fakehost.BootID}
 }
 
 func (m *member) host() fakehost.Host {
 	host := fakehost.CloudT4()
-	if !m.cloud {
+	if host.BootID = m.boot; !m.cloud {
 		host.DMI, host.PCI = fakehost.PlainServer().DMI, nil
 	}
 	return host
@@ -90,6 +105,7 @@ func (m *member) truth() checker.Machine {
 		Detected: map[string]string{},
 		Fixed:    map[string]string{checker.Label(fixedLabel): fixedValue, checker.Taint(fixedTaint, corev1.TaintEffectNoSchedule): fixedValue},
 		Group:    m.group, MaxNodes: m.maxNodes, MinServing: m.minServing, Preempted: m.preempted,
+		Action: action, Signals: m.signals(), Policed: m.policed,
 	}
 	for key, value := range labels {
 		truth.Detected["nodemark.io/"+key] = value
@@ -120,13 +136,22 @@ func (m *member) setUp(ctx context.Context) (err error) {
 	}
 	m.proxy = &proxy{member: m}
 	m.tap.Meddle(m.proxy.serve)
-	if err := m.register(ctx); err != nil {
+	if m.guarded {
+		if err := m.addGuardedPod(ctx); err != nil {
+			return err
+		}
+	}
+	if err := m.register(ctx, absent); err != nil {
 		return err
 	}
 	return m.start()
 }
 
 func (m *member) start() (err error) {
+	var signals []string
+	for name, action := range m.signals() {
+		signals = append(signals, name+":"+action)
+	}
 	settings := []string{
 		"POD_NAMESPACE=" + m.run.name,
 		"CHAOS_CLOCK=" + m.clockLink(),
@@ -134,14 +159,12 @@ func (m *member) start() (err error) {
 		"NODEMARK_NVML_TIMEOUT=3s",
 		"NODEMARK_LABELS=" + fixedLabel + "=" + fixedValue,
 		"NODEMARK_TAINTS=" + fixedTaint + "=" + fixedValue + ":NoSchedule",
-		"NODEMARK_MAINTENANCE_ACTION=cordon",
+		"NODEMARK_MAINTENANCE_ACTION=" + action,
+		"NODEMARK_MAINTENANCE_SIGNALS=" + strings.Join(signals, ","),
 		"NODEMARK_MAINTENANCE_SETTLE=1s",
 		"NODEMARK_MAINTENANCE_GROUP_LABEL=" + groupLabel,
 		fmt.Sprint("NODEMARK_MAINTENANCE_MAX_NODES=", m.maxNodes),
 		fmt.Sprint("NODEMARK_MAINTENANCE_MIN_SERVING=", m.minServing),
-	}
-	if m.maxNodes > 0 {
-		settings = append(settings, "NODEMARK_MAINTENANCE_SIGNALS=default,reboot-required")
 	}
 	if !m.cloud {
 		settings = append(settings, "NODEMARK_METADATA_URL="+m.tripwire.URL)

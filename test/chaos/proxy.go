@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/nodemark/nodemark/test/internal/rig"
 )
@@ -24,6 +25,7 @@ type proxy struct {
 	member *member
 	// writes counts all that the agent has tried, and nodeWrites those of its Node or status.
 	writes, nodeWrites atomic.Int64
+	spell              atomic.Pointer[spell]
 
 	mu sync.Mutex
 	// armed faults each wait for a request that they fit.
@@ -58,6 +60,7 @@ func (p *proxy) disarm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.armed = nil
+	p.spell.Store(nil)
 }
 
 // take returns the first armed fault that fits the request, or the zero step.
@@ -124,6 +127,9 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, api http.Handler) 
 		}
 	}
 
+	if p.spell.Load().meet(w, request, body) {
+		return
+	}
 	switch s := p.take(request); {
 	case s.kind == conflict:
 		p.refuse(w, s.kind, http.StatusConflict, "Conflict")
@@ -141,13 +147,31 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, api http.Handler) 
 		p.write(w, r, api, s.kind)
 	case r.URL.Query().Has("watch"):
 		p.watch(w, r, api)
+	case r.Method == http.MethodGet && r.URL.Path == "/api/v1/nodes/"+p.member.Name:
+		p.read(w, r, api)
 	default:
 		api.ServeHTTP(w, r)
 	}
 }
 
+// read shows the checker the version of its Node that the agent is about to be told.
+func (p *proxy) read(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	r.Header.Del("Accept-Encoding")
+	reply := httptest.NewRecorder()
+	api.ServeHTTP(reply, r)
+	object, _, _ := scheme.Codecs.UniversalDeserializer().Decode(reply.Body.Bytes(), nil, nil)
+	if node, ok := object.(*corev1.Node); ok {
+		p.member.run.checker.Read(node)
+	}
+	relay(w, reply)
+}
+
 func (p *proxy) refuse(w http.ResponseWriter, k kind, code int, reason string) {
 	p.member.run.delivered.add(k, 1)
+	writeStatus(w, code, reason)
+}
+
+func writeStatus(w http.ResponseWriter, code int, reason string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	fmt.Fprintf(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","message":"chaos","reason":%q,"code":%d}`, reason, code)

@@ -61,8 +61,8 @@ func (r result) String() string {
 	for _, k := range slices.Sorted(maps.Keys(r.delivered)) {
 		fmt.Fprintf(&b, "%7d  %s\n", r.delivered[k], k)
 	}
-	fmt.Fprintf(&b, "Checked under faults: %d versions, %d of them by agents, and %d entries into maintenance, %d of them under a limit.\n",
-		r.totals.Versions, r.totals.ByAgents, r.totals.Entries, r.totals.Limited)
+	fmt.Fprintf(&b, "Checked under faults: %d versions, %d of them by agents, %d admissions of a cause, %d of them under a limit, and %d evictions.\n",
+		r.totals.Versions, r.totals.ByAgents, r.totals.Admissions, r.totals.Limited, r.totals.Evictions)
 	for _, u := range r.usage {
 		fmt.Fprintf(&b, "%-21s start %5.1f, middle %5.1f, end %5.1f; no agent grew by more than %.1f\n", u.title, u.means[0], u.means[1], u.means[2], u.worst)
 	}

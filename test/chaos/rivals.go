@@ -55,28 +55,33 @@ func (m *member) write(ctx context.Context, change func(*corev1.Node)) (changed 
 	}
 }
 
-func (m *member) register(ctx context.Context) error {
+// register creates the Node. Its state label, if it has one, is copied from some other Node.
+func (m *member) register(ctx context.Context, state string) error {
+	// A group of its own, or the agents would count the Nodes that an earlier run has left.
+	labels := map[string]string{runLabel: m.run.name, groupLabel: m.run.name + "-" + m.group}
+	set(labels, checker.StateKey, state)
 	_, err := m.Client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: m.Name,
-			// A group of its own, or the agents would count the Nodes that an earlier run has left.
-			Labels:      map[string]string{runLabel: m.run.name, groupLabel: m.run.name + "-" + m.group},
-			Annotations: map[string]string{checker.Stamp: "new"},
+			Name: m.Name, Labels: labels,
+			Annotations: map[string]string{checker.Stamp: "new", checker.BootKey: m.boot},
 		},
-		Spec:   corev1.NodeSpec{Taints: []corev1.Taint{rig.StartupTaint()}},
-		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		Spec: corev1.NodeSpec{Taints: []corev1.Taint{rig.StartupTaint()}},
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+			NodeInfo:   corev1.NodeSystemInfo{BootID: m.boot},
+		},
 	}, metav1.CreateOptions{})
 	return err
 }
 
-func reregister(ctx context.Context, m *member, _ roll) error {
+func reregister(ctx context.Context, m *member, r roll) error {
 	m.run.writing.RLock()
 	defer m.run.writing.RUnlock()
 	if err := m.Delete(ctx); err != nil {
 		return err
 	}
 	m.run.delivered.add(reregistered, 1)
-	return m.register(ctx)
+	return m.register(ctx, pick(&r, absent, "drained"))
 }
 
 func set(m map[string]string, key, value string) {
@@ -140,6 +145,15 @@ func damageRecord(node *corev1.Node, r roll) {
 	node.Annotations[checker.RecordKey] = pick(&r, text[:len(text)/2], "", "not JSON", `{"labels":{}}`, "[1]")
 }
 
+func deleteRecord(node *corev1.Node, _ roll) { delete(node.Annotations, checker.RecordKey) }
+
+// forgeState says of a Node in service that it is out. The reverse would hide it from the others' count.
+func forgeState(node *corev1.Node, _ roll) {
+	if strings.Contains(node.Annotations[checker.RecordKey], `"version"`) && node.Labels[checker.StateKey] == "" {
+		node.Labels[checker.StateKey] = "drained"
+	}
+}
+
 func extendRecord(node *corev1.Node, r roll) {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal([]byte(node.Annotations[checker.RecordKey]), &fields) != nil {
@@ -152,19 +166,42 @@ func extendRecord(node *corev1.Node, r roll) {
 }
 
 func flapReady(node *corev1.Node, r roll) {
-	setReady(node, pick(&r, corev1.ConditionFalse, corev1.ConditionTrue, corev1.ConditionTrue, corev1.ConditionTrue, corev1.ConditionTrue, corev1.ConditionTrue))
+	setCondition(node, corev1.NodeReady, r%6 > 0)
 }
 
-func setReady(node *corev1.Node, status corev1.ConditionStatus) {
-	for i, c := range node.Status.Conditions {
-		if c.Type == corev1.NodeReady {
-			node.Status.Conditions[i].Status = status
-		}
+func flapNetwork(node *corev1.Node, r roll) {
+	setCondition(node, corev1.NodeNetworkUnavailable, r%6 == 0)
+}
+
+func setCondition(node *corev1.Node, kind corev1.NodeConditionType, holds bool) {
+	condition := corev1.NodeCondition{Type: kind, Status: corev1.ConditionFalse}
+	if holds {
+		condition.Status = corev1.ConditionTrue
 	}
+	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind }); i >= 0 {
+		node.Status.Conditions[i] = condition
+	} else {
+		node.Status.Conditions = append(node.Status.Conditions, condition)
+	}
+}
+
+// reportBoot is the kubelet's first status after a reboot.
+func reportBoot(node *corev1.Node, _ roll) {
+	node.Status.NodeInfo.BootID = node.Annotations[checker.BootKey]
 }
 
 func request(node *corev1.Node, r roll) {
 	set(node.Annotations, checker.RequestKey, pick(&r, "true", "true", "true", "true", "true", "force", "never", "false", absent, absent, absent, absent))
+	set(node.Annotations, checker.ActionKey, pick(&r, absent, "taint", "drain", "drain"))
+	set(node.Annotations, checker.UntilKey, pick(&r, absent, absent, absent, absent, "2099-01-01T00:00:00Z", "2001-01-01T00:00:00Z"))
+}
+
+func garbleRequest(node *corev1.Node, r roll) {
+	if pick(&r, true, false) {
+		node.Annotations[checker.ActionKey] = "cordn"
+	} else {
+		node.Annotations[checker.UntilKey] = "2030-13-01"
+	}
 }
 
 // signalOnNode plays an OS updater and the cluster autoscaler.

@@ -179,7 +179,7 @@ func (r *run) missing() []kind {
 	delivered := r.delivered.byKind()
 	return slices.DeleteFunc(kinds(), func(k kind) bool {
 		// A soak kills no agent, and jumps are counted from the log of a dead one.
-		return delivered[k] > 0 || r.soak > 0 && (k == agentKilled || k == clockJump)
+		return delivered[k] > 0 || r.soak > 0 && (k == agentKilled || k == rebooted || k == clockJump)
 	})
 }
 

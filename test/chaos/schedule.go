@@ -25,6 +25,10 @@ const (
 	metadataSlow kind = "metadata stalls"
 	nvmlHang     kind = "NVML hangs"
 	reregistered kind = "Node deleted and registered again"
+	rebooted     kind = "machine rebooted"
+	linkCut      kind = "link cut"
+	slowWrites   kind = "writes take 3 s"
+	specRefused  kind = "changes of the spec refused"
 	leaseDeleted kind = "Lease deleted"
 	leaseDamaged kind = "Lease damaged"
 )
@@ -47,6 +51,7 @@ func faults() []fault {
 		{watchBroken, 20, breakWatch},
 		{watchExpired, 5, expireWatch},
 		{reregistered, 8, reregister},
+		{rebooted, 6, reboot},
 		{leaseDeleted, 1, deleteLease},
 		{leaseDamaged, 1, damageLease},
 		{"", 12, requireReboot},
@@ -55,6 +60,9 @@ func faults() []fault {
 		onRequest(throttled, 50),
 		onRequest(serverError, 50),
 		onRequest(overtaken, 60),
+		forAWhile(linkCut, 6),
+		forAWhile(slowWrites, 3),
+		forAWhile(specRefused, 20),
 		byRival("rival taint", 100, rivalTaint),
 		byRival("rival label", 70, rivalLabel),
 		byRival("rival exclusion", 45, rivalExclusion),
@@ -64,7 +72,12 @@ func faults() []fault {
 		byRival("startup taint put back", 20, startupTaint),
 		byRival("record damaged", 12, damageRecord),
 		byRival("record from a later release", 15, extendRecord),
+		byRival("record deleted", 8, deleteRecord),
+		byRival("state label forged", 8, forgeState),
 		byRival("Ready flaps", 30, flapReady),
+		byRival("the network flaps", 20, flapNetwork),
+		byRival("request garbled", 10, garbleRequest),
+		byRival("", 40, reportBoot),
 		// Causes of maintenance are the agent's daily work, and so are not counted.
 		byRival("", 35, request),
 		byRival("", 25, signalOnNode),

@@ -30,6 +30,10 @@ const (
 	NoGuessing   Rule = "no-guessing"
 	LastServing  Rule = "last-serving"
 	Limits       Rule = "limits"
+	Causes       Rule = "causes"
+	TrueState    Rule = "true-state"
+	Gates        Rule = "gates"
+	LiveDrain    Rule = "live-drain"
 	Convergence  Rule = "convergence"
 	Silence      Rule = "silence"
 	NoCrash      Rule = "no-crash"
@@ -52,15 +56,20 @@ type Machine struct {
 	Fixed                map[string]string
 	Group                string
 	MaxNodes, MinServing int
+	// Action is that of a request that names none. Signals holds that of each signal that starts maintenance.
+	Action  string
+	Signals map[string]string
+	// Policed is set if the API server may refuse changes of the Node's spec.
+	Policed bool
 	// Preempted is set if the cloud announces the machine's end until [Checker.Reprieve].
 	Preempted bool
 }
 
 // Totals say how much there was to judge.
 type Totals struct {
-	Versions, ByAgents int
-	// Entries into maintenance, and those among them that a limit applied to.
-	Entries, Limited int
+	Versions, ByAgents, Evictions int
+	// Admissions of causes, and those among them that a limit applied to.
+	Admissions, Limited int
 }
 
 // Checker is safe for concurrent use.
@@ -84,9 +93,15 @@ type node struct {
 	// mustPutBack and mayPutBack are about a false exclusion that the agent has replaced.
 	mustPutBack, mayPutBack bool
 
-	pendingSince, outSince int
+	// waitingSince is when it last had no cause that waited.
+	waitingSince, outSince int
+	outInBoot              string
+	// uncordoned is set once a rival has uncordoned the node in this maintenance.
+	uncordoned bool
 	// tookSlot is set if the node is out, and had to wait for MaxNodes.
 	tookSlot bool
+	// mayEvict is set from a read that shows a drain until the next eviction.
+	mayEvict bool
 	// droppedAt is when it last stopped serving without asking the others.
 	droppedAt int
 }
@@ -106,7 +121,10 @@ func (c *Checker) See(object *corev1.Node, deleted bool) {
 	defer c.mu.Unlock()
 	c.totals.Versions++
 	n, now := c.nodes[object.Name], read(object)
-	was, asked := n.last, false
+	was := n.last
+	if was.serves() && (deleted || !now.serves()) {
+		n.droppedAt = c.totals.Versions
+	}
 	switch {
 	case deleted:
 		n.note("deleted")
@@ -121,12 +139,6 @@ func (c *Checker) See(object *corev1.Node, deleted bool) {
 		c.totals.ByAgents++
 		n.note("agent: " + describe(was, now))
 		c.judgeWrite(n, was, now)
-		asked = c.judgeEntry(n, was, now)
-	}
-	if asked {
-		n.droppedAt = 0 // it had to count the others, and they it
-	} else if was.serves() && !now.serves() {
-		n.droppedAt = c.totals.Versions
 	}
 	n.last = now
 }

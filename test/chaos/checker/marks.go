@@ -15,10 +15,23 @@ func (n *node) rivalWrote(was, now *version) {
 			n.mustPutBack = false
 		}
 	}
-	if now.record.damaged {
+	n.uncordoned = n.uncordoned || was.has(cordon) && !now.has(cordon)
+	if now.record.damaged || now.record.missing {
 		clear(n.owned)
 		n.mustPutBack = false
 	}
+}
+
+// inheritCordon settles whose the cordon is after a lost record: the agent's if the maintenance cordons,
+// unless a signal says otherwise. Of a cause that has gone since, the agent may no longer know the action.
+func (n *node) inheritCordon(was, now *version) {
+	signal := was.marks[signalLabel]
+	if !was.lost() || !was.out() || !was.has(cordon) || signal == cordon || signal == updater {
+		return
+	}
+	asked, _ := now.record.causes.admitted().find(request)
+	surely := was.state() == draining || was.state() == drained || asked.action == cordons && !was.garbled()
+	n.owned[cordon] = surely || now.recorded(cordon) || !now.has(cordon)
 }
 
 func (n *node) detects(mark string) (truth string, ok bool) {
@@ -49,13 +62,20 @@ func (c *Checker) judgeWrite(n *node, was, now *version) {
 	if before, after := taintOrder(was, marks), taintOrder(now, marks); !slices.Equal(before, after) {
 		c.fail(n, ForeignMarks, "reordered the taints %v to %v", before, after)
 	}
+	if len(marks)+len(annotations) == 0 {
+		return // a patch of the status, which is no compare-and-swap
+	}
+	n.inheritCordon(was, now)
+	if was.record.checkedBoot != was.boot() && !now.recorded(healthLabel) { // health holds for one boot
+		n.owned[healthLabel], marks = false, slices.DeleteFunc(marks, func(mark string) bool { return mark == healthLabel })
+	}
 	for _, mark := range marks {
 		c.judgeMark(n, mark, was, now)
 	}
-	if len(marks)+len(annotations) > 0 {
-		c.judgeRecord(n, was, now)
-		c.judgeCauses(n, was, now)
-	}
+	c.judgeRecord(n, was, now)
+	c.judgeAdmissions(n, was, now, c.judgeCauses(n, was, now))
+	c.judgeState(n, was, now)
+	c.judgeVerdict(n, was, now)
 }
 
 func taintOrder(v *version, without []string) (order []string) {
@@ -80,8 +100,8 @@ func (c *Checker) judgeMark(n *node, mark string, was, now *version) {
 			c.fail(n, TrueValues, "set the %s to %q, not %q", mark, value, truth)
 		}
 	case mark == startupTaint:
-		if now.has(mark) || !was.ready() {
-			c.fail(n, Ownership, "changed the startup taint other than by lifting it from a Ready node")
+		if now.has(mark) || !was.gatesOpen() {
+			c.fail(n, Ownership, "changed the startup taint other than by lifting it behind open gates")
 		}
 	case mark == exclusion:
 		c.judgeExclusion(n, was, now)

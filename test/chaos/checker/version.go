@@ -13,6 +13,8 @@ import (
 // The keys of the manual, and those of other systems that it names.
 const (
 	RequestKey  = "nodemark.io/maintenance"
+	ActionKey   = "nodemark.io/maintenance-action"
+	UntilKey    = "nodemark.io/maintenance-until"
 	RecordKey   = "nodemark.io/owned"
 	StateKey    = "nodemark.io/maintenance-state"
 	UpdaterKey  = "machineconfiguration.openshift.io/desiredDrain"
@@ -21,6 +23,7 @@ const (
 	damagedKey  = "nodemark.io/owned-damaged"
 	signalLabel = "label nodemark.io/servicing-signal"
 	stateLabel  = "label " + StateKey
+	healthLabel = "label nodemark.io/gpu.health"
 
 	exclusion        = "label " + corev1.LabelNodeExcludeBalancers
 	cordon           = "cordon"
@@ -28,6 +31,9 @@ const (
 	startupTaint     = "taint " + StartupKey + ":NoSchedule"
 	scaleInTaint     = "taint " + ScaleInKey + ":NoSchedule"
 )
+
+// BootKey is an annotation that names the machine's boot. It changes while no agent runs.
+const BootKey = "chaos.example.com/boot"
 
 // FutureField is a field of the record that only a later release knows.
 const FutureField = "future"
@@ -50,10 +56,14 @@ type version struct {
 
 // record is the agent's own account of what it owns.
 type record struct {
-	damaged bool
-	marks   map[string]string
-	causes  []string
-	future  string
+	damaged, missing bool
+	marks            map[string]string
+	state            string
+	causes           causes
+	// blockers holds the kind of each thing that the maintenance waits for.
+	blockers                         []string
+	othersCordon                     bool
+	readyInBoot, checkedBoot, future string
 }
 
 func read(n *corev1.Node) *version {
@@ -70,6 +80,7 @@ func read(n *corev1.Node) *version {
 	for _, c := range n.Status.Conditions {
 		v.conditions[string(c.Type)] = strings.TrimSpace(string(c.Status) + " " + c.Reason)
 	}
+	v.record.missing = true
 	if text, ok := n.Annotations[RecordKey]; ok {
 		v.record = readRecord(text)
 	}
@@ -82,13 +93,32 @@ func readRecord(text string) record {
 		Version        int
 		Labels, Taints map[string]entry
 		Cordon         *entry
-		Maintenance    struct{ Causes []string }
-		Future         json.RawMessage
+		Maintenance    struct {
+			State        string
+			CauseDetails []struct{ Name, Action, Admitted string }
+			Blockers     []struct{ Kind string }
+			OthersCordon bool
+		}
+		ReadyInBoot, GPUBootID string
+		Future                 json.RawMessage
 	}
 	if json.Unmarshal([]byte(text), &stored) != nil || stored.Version < 1 {
 		return record{damaged: true}
 	}
-	r := record{marks: map[string]string{}, causes: stored.Maintenance.Causes, future: string(stored.Future)}
+	m := stored.Maintenance
+	r := record{
+		marks: map[string]string{}, state: m.State, othersCordon: m.OthersCordon,
+		readyInBoot: stored.ReadyInBoot, checkedBoot: stored.GPUBootID, future: string(stored.Future),
+	}
+	for _, c := range m.CauseDetails {
+		if c.Name == "force" {
+			c.Name = request
+		}
+		r.causes = append(r.causes, cause{name: c.Name, action: readAction(c.Action), admitted: c.Admitted != ""})
+	}
+	for _, b := range m.Blockers {
+		r.blockers = append(r.blockers, b.Kind)
+	}
 	for key, e := range stored.Labels {
 		r.marks[Label(key)] = e.Value
 	}
@@ -112,15 +142,40 @@ func (v *version) has(mark string) bool {
 	return ok
 }
 
-func (v *version) state() string { return v.marks[stateLabel] }
+// on is has, except that an exclusion may read as false.
+func (v *version) on(mark string) bool { return v.has(mark) && (mark != exclusion || v.excluded()) }
+
+// lost reports whether the record is damaged, or gone from a Node whose conditions show that an agent has seen it.
+func (v *version) lost() bool {
+	judged := v.conditions["NodemarkReady"] != "" && v.conditions["NodemarkReady"] != "False Detecting"
+	return v.record.damaged || v.record.missing && (judged || strings.HasPrefix(v.conditions["NodemarkMaintenance"], "True"))
+}
+
+// state is the record's. The label counts only once that is lost.
+func (v *version) state() string {
+	if v.lost() {
+		return v.marks[stateLabel]
+	}
+	return v.record.state
+}
+
+func (v *version) boot() string { return v.Annotations[BootKey] }
+
+// reported is false while the status is left from before a reboot.
+func (v *version) reported() bool { return v.Status.NodeInfo.BootID == v.boot() }
+
+func (v *version) gatesOpen() bool { return v.ready() && v.conditions["NetworkUnavailable"] != "True" }
+
+// fit reports whether the node is Ready and not being removed.
+func (v *version) fit() bool { return v.ready() && !v.has(scaleInTaint) }
 
 func (v *version) ready() bool { return v.conditions["Ready"] == "True" }
 
 func (v *version) excluded() bool { return v.has(exclusion) && v.marks[exclusion] != "false" }
 
-func (v *version) out() bool { return v != nil && v.state() != "" && v.state() != "pending" }
+func (v *version) out() bool { return v != nil && v.state() != "" && v.state() != pending }
 
-func (v *version) serves() bool { return v != nil && v.ready() && !v.excluded() && !v.out() }
+func (v *version) serves() bool { return v != nil && v.fit() && !v.excluded() && !v.out() }
 
 // changed returns the keys in which two maps differ.
 func changed(a, b map[string]string) []string {
@@ -133,6 +188,17 @@ func changed(a, b map[string]string) []string {
 	})
 }
 
+func (r record) String() string {
+	if r.damaged {
+		return "record(damaged)"
+	}
+	parts := []string{"state=" + r.state}
+	for _, c := range r.causes {
+		parts = append(parts, fmt.Sprintf("%s:%s(admitted=%t)", c.name, c.action, c.admitted))
+	}
+	return fmt.Sprintf("record(%s waits for %v)", strings.Join(parts, " "), r.blockers)
+}
+
 // describe says what has changed, for a person who reads a violation.
 func describe(was, now *version) string {
 	var parts []string
@@ -143,7 +209,7 @@ func describe(was, now *version) string {
 			case !ok:
 				parts = append(parts, "-"+key)
 			case key == RecordKey:
-				parts = append(parts, fmt.Sprintf("record(damaged=%t causes=%v)", now.record.damaged, now.record.causes))
+				parts = append(parts, now.record.String())
 			default:
 				parts = append(parts, fmt.Sprintf("+%s=%.24q", key, value))
 			}
