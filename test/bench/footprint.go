@@ -29,13 +29,19 @@ func size(_ context.Context, l *lab) error {
 	return nil
 }
 
-func (l *lab) reportMemory(what string, of *rig.Agent, atMost *float64) error {
-	process, err := procfs.NewProc(of.PID())
+func memoryOf(agent *rig.Agent) (procfs.ProcStatus, error) {
+	process, err := procfs.NewProc(agent.PID())
 	if err != nil {
-		return fmt.Errorf("read the memory of process %d: %w", of.PID(), err)
+		return procfs.ProcStatus{}, fmt.Errorf("read the memory of process %d: %w", agent.PID(), err)
 	}
-	status, err := process.NewStatus()
-	l.report(result{what, mib(status.VmRSS), "MiB", atMost, fmt.Sprintf("%.3g of it not backed by a file", mib(status.RssAnon))})
+	return process.NewStatus()
+}
+
+func (l *lab) reportMemory(what string, of *rig.Agent, atMost *float64) error {
+	status, err := memoryOf(of)
+	if err == nil {
+		l.report(result{what, mib(status.VmRSS), "MiB", atMost, fmt.Sprintf("%.3g of it not backed by a file", mib(status.RssAnon))})
+	}
 	return err
 }
 

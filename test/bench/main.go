@@ -30,6 +30,12 @@ func benchmarks() []benchmark {
 		{"detect", detect},
 		{"gpu", gpuNode},
 		{"idle", idle},
+		{"peak-clients", stalledClients},
+		{"peak-drain", largeDrains},
+		{"peak-rules", largeRules},
+		{"peak-files", largeFeatureFiles},
+		{"peak-node", largeNodes},
+		{"peak-fleet", largeFleets},
 	}
 }
 
