@@ -18,8 +18,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// requestTimeout bounds every request but a watch.
-const requestTimeout = 15 * time.Second
+// requestTimeout bounds every request but a watch or a long list. It outlasts the slowest
+// webhook, so that the API server names that, or ignores it. A silent connection is found sooner.
+const requestTimeout = 35 * time.Second
 
 // Target says which cluster to use, and how.
 type Target struct {

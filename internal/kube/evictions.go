@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,9 +11,6 @@ import (
 
 	"github.com/nodemark/nodemark/internal/marks"
 )
-
-// evictionTimeout outlasts the slowest webhook, so that the API server names it, or ignores it.
-const evictionTimeout = 35 * time.Second
 
 // PodRef names one pod, and no later one of the same name.
 type PodRef struct {
@@ -43,7 +39,7 @@ func (c *Client) Evict(ctx context.Context, pod PodRef) error {
 	if err == nil {
 		// client-go would sit out a budget's Retry-After, and hold up the other pods.
 		err = c.core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
-			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Throttle(nil).MaxRetries(0).Timeout(evictionTimeout).Do(ctx).Error()
+			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Throttle(nil).MaxRetries(0).Timeout(requestTimeout).Do(ctx).Error()
 	}
 	if err != nil {
 		return fmt.Errorf("evict the pod %s: %w", pod, err)

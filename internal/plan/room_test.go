@@ -44,3 +44,16 @@ func TestAnnotationsThatOthersHaveFilledAreReported(t *testing.T) {
 	w.annotate("example.com/big", w.node.Annotations["example.com/big"][1000:])
 	w.wantState(state.Settling)
 }
+
+func TestANewNodeDoesNotOpenWithoutItsTaint(t *testing.T) {
+	for used, opens := range map[int]bool{241 << 10: true, 250 << 10: false} {
+		w := newWorld(t, "RULES_FILE=rules.yaml")
+		w.annotate("example.com/large", strings.Repeat("a", used))
+		w.put(notReady(), new(""))
+		w.setRules("name: training, taints: {example.com/dedicated: 'x:NoSchedule'}")
+		w.step()
+		if tainted, opened := marks.HasTaint(w.node, "example.com/dedicated"), notReady().On(w.node) == nil; tainted != opens || opened != opens {
+			t.Errorf("with %d bytes used, the taints are %v", used, w.node.Spec.Taints)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -193,4 +194,96 @@ func TestALostRecordLetsNoWaitingDrainIn(t *testing.T) {
 	w.wantState(state.Excluded)
 	delete(w.node.Annotations, marks.Owned)
 	w.wantState(state.Excluded)
+}
+
+func TestALostRecordLetsNoDrainInWhileTheNodeSettlesForAnotherCause(t *testing.T) {
+	for _, action := range []string{"taint", "cordon"} {
+		w := newWorld(t, "MAINTENANCE_SIGNALS=reboot-required:drain", "MAINTENANCE_MAX_NODES=1", "MAINTENANCE_WINDOW=22:00-23:00")
+		w.annotate(marks.MaintenanceRequest, "force")
+		w.annotate(marks.MaintenanceAction, action)
+		w.requireReboot()
+		w.wantState(state.Settling)
+		delete(w.node.Annotations, marks.Owned)
+		w.step()
+		w.now = w.now.Add(10 * time.Minute)
+		w.wantState(state.Excluded)
+	}
+}
+
+func TestALostRecordMakesNoDrainOfATypo(t *testing.T) {
+	w := newWorld(t, "MAINTENANCE_ACTION=drain", "MAINTENANCE_SETTLE=off")
+	w.annotate(marks.MaintenanceRequest, "true")
+	w.annotate(marks.MaintenanceAction, "cordon")
+	w.step()
+	w.annotate(marks.MaintenanceAction, "cordn")
+	delete(w.node.Annotations, marks.Owned)
+	w.wantState(state.Excluded)
+	w.wantMarks(true, true)
+}
+
+func TestOurCordonGoesThoughTheRequestIsLostWithTheRecord(t *testing.T) {
+	w := newWorld(t, "MAINTENANCE_SIGNALS=default,cordon", "MAINTENANCE_SETTLE=off")
+	w.annotate(marks.MaintenanceRequest, "true")
+	w.annotate(marks.MaintenanceAction, "cordon")
+	w.step()
+	w.node.Annotations = nil
+	w.wantState(state.InService)
+	w.wantMarks(false, false)
+}
+
+func TestACordonThatASignalHidesIsNotTakenForOurs(t *testing.T) {
+	w := newWorld(t, "MAINTENANCE_ACTION=drain", "MAINTENANCE_SETTLE=off")
+	w.put(marks.Cordon(), new("true"))
+	w.announce(noNotice(), notice(facts.Notice{}))
+	w.answer(0, 3)
+	w.wantState(state.Draining)
+	delete(w.node.Annotations, marks.Owned)
+	w.step()
+	w.announce(noNotice(), noNotice())
+	w.wantState(state.InService)
+	w.wantMarks(false, true)
+}
+
+func TestOurCordonStaysWhileAnUpdaterCountsOnIt(t *testing.T) {
+	w := newWorld(t, "MAINTENANCE_SETTLE=off")
+	w.annotate(marks.MaintenanceRequest, "true")
+	w.annotate(marks.MaintenanceAction, "cordon")
+	w.step()
+	w.annotate(kubernikus, "now")
+	w.answer(0, 3)
+	w.annotate(marks.MaintenanceRequest, "false")
+	w.wantState(state.Excluded)
+	w.wantMarks(false, true)
+	delete(w.node.Annotations, kubernikus)
+	w.wantState(state.InService)
+	w.wantMarks(false, false)
+}
+
+func TestANewCauseWithNoTaintDoesNotOpenARecoveringNode(t *testing.T) {
+	w := newWorld(t, "READINESS_GATES="+fileGate, "MAINTENANCE_TAINT=off", "MAINTENANCE_SETTLE=off")
+	w.annotate(marks.MaintenanceRequest, "true")
+	w.step()
+	w.annotate(marks.MaintenanceRequest, "false")
+	w.fileSays("missing")
+	w.wantState(state.Recovering)
+	w.annotate(marks.MaintenanceRequest, "true")
+	if w.wantState(state.Excluded); !w.node.Spec.Unschedulable {
+		t.Error("the cordon went behind a closed gate")
+	}
+	w.fileSays("")
+	if w.step(); w.node.Spec.Unschedulable {
+		t.Error("the cordon stays, and nothing asks for it")
+	}
+}
+
+func TestANodeWhoseDriverDoesNotComeBackIsCordoned(t *testing.T) {
+	w := newWorld(t, "READINESS_GATES=node-ready,gpu")
+	w.plugGPUs(0)
+	w.nvmlSees(a100(0))
+	w.annotate(marks.MaintenanceRequest, "true")
+	w.step()
+	w.nvmlFails()
+	w.annotate(marks.MaintenanceRequest, "false")
+	w.wantState(state.Recovering)
+	w.wantMarks(false, true)
 }

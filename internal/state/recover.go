@@ -77,26 +77,42 @@ func (n *Node) salvageMaintenance(cfg config.Config, now time.Time) {
 	m := Maintenance{Phase: n.labelledPhase(), Since: now, BootID: n.Status.NodeInfo.BootID}
 	signal := n.Labels[marks.ServicingSignal]
 	m.Causes = n.likelyCauses(cfg, signal)
+	cordoning := slices.DeleteFunc(slices.Clone(m.Causes), func(c Cause) bool { return !c.Action.Includes(config.ActionCordon) })
 	for i, c := range m.Causes {
-		// Had a drain been admitted, it would have followed the exclusion.
-		if m.Phase.IsOut() && m.Phase != Recovering && (m.Phase != Excluded || !c.Action.Includes(config.ActionDrain)) {
+		// A drain that was still waiting must go on waiting. One that was not has begun, or is all that explains the cordon.
+		shown := !c.Action.Includes(config.ActionDrain) || n.shownAction() == config.ActionDrain ||
+			m.Phase == Settling && n.Spec.Unschedulable && len(cordoning) == 1
+		if m.Phase.IsOut() && m.Phase != Recovering && shown {
 			m.Causes[i].Admitted = now
 		}
 	}
 	if m.Phase.IsOut() && marks.IsExcluded(n.Node) {
 		m.ExcludedAt = now
 	}
-	// Left as another writer's, our cordon would stay for good. One that really is shows as a signal.
-	cordons := slices.Contains([]Phase{Draining, Drained, Recovering}, m.Phase) || m.Causes.Admitted().Action().Includes(config.ActionCordon)
-	if cordons && n.Spec.Unschedulable && signal != servicing.Cordon && signal != servicing.Updater {
+	// Left as another writer's, our cordon would stay for good. One that really is shows as a signal, unless a more urgent one hides it.
+	cordons := slices.Contains([]Phase{Draining, Drained, Recovering}, m.Phase) || m.Causes.Admitted().Action().Includes(config.ActionCordon) ||
+		m.Phase.IsOut() && len(m.Causes) == 0
+	signals := servicing.Names(cfg.Signals())
+	if cordons && n.Spec.Unschedulable && !slices.Contains(signals[:slices.Index(signals, servicing.Cordon)+1], signal) {
 		n.Record.Owned[marks.Cordon()] = marks.Entry{Source: marks.SourceMaintenance, Value: "true"}
 	}
 	n.Record.Maintenance = m
 }
 
+// shownAction returns the weakest action that accounts for what the Node shows.
+func (n *Node) shownAction() config.Action {
+	switch phase := n.labelledPhase(); {
+	case phase == Draining || phase == Drained:
+		return config.ActionDrain
+	case n.Spec.Unschedulable:
+		return config.ActionCordon
+	}
+	return config.ActionTaint
+}
+
 // likelyCauses returns causes that stand only until the annotation or the signal's source says otherwise.
 func (n *Node) likelyCauses(cfg config.Config, signal string) (causes Causes) {
-	n.Record.Maintenance.Causes = Causes{{Name: servicing.Annotation}} // or a request that is unreadable in part would count as none
+	n.Record.Maintenance.Causes = Causes{{Name: servicing.Annotation, Action: n.shownAction()}} // for the parts of a request that cannot be read
 	if r := n.Request(); r.Cause != "" {
 		causes = Causes{{Name: r.Cause, Action: cmp.Or(r.Action, cfg.MaintenanceAction)}}
 	}

@@ -28,7 +28,7 @@ func (c Closed) Failing() bool { return len(c.of(gate.Failing, gate.Broken)) > 0
 // Unknown reports whether a gate could not be tested.
 func (c Closed) Unknown() bool { return len(c.of(gate.Unknown)) > 0 }
 
-// Suspect reports whether a gate speaks against a node that has never been found ready.
+// Suspect reports whether a gate speaks against a node that is new, or has been worked on.
 func (c Closed) Suspect() bool { return len(c.of(gate.Unknown)) < len(c) }
 
 // Awaited counts the gates whose first answer is on its way.

@@ -58,6 +58,9 @@ func Plan(in Input) Output {
 	var unread Closed
 	if in.Rules.Unread {
 		unread = in.awaitRules()
+	} else if i := slices.IndexFunc(in.Rules.Unfit, func(m marks.Mark) bool { return m.Kind == marks.KindTaint }); i >= 0 {
+		why := "the Node's annotations have no room to record the " + in.Rules.Unfit[i].ID.String()
+		unread = Closed{{Gate: facts.SourceRules, Verdict: gate.Verdict{Why: why, Kind: gate.Unanswered}}}
 	}
 
 	boot, known := in.Facts.BootID.Get()

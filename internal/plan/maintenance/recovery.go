@@ -21,7 +21,7 @@ func (r *run) bringBack() (back bool) {
 			r.want(exclusion())
 		}
 		// The taint goes, since the gates may wait for DaemonSets. Those tolerate a cordon.
-		if r.hasOwnCordon() || r.Closed.Failing() && !m.OthersCordon {
+		if r.hasOwnCordon() || r.Closed.Suspect() && !m.OthersCordon {
 			r.want(cordon())
 		}
 	}

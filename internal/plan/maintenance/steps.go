@@ -52,12 +52,13 @@ func (r *run) exclude() []state.Blocker {
 	m.BootID = cmp.Or(m.BootID, boot, r.Node.Status.NodeInfo.BootID)
 
 	// An updater's pod may not tolerate the taint, and has to come back after its reboot to uncordon.
-	if r.Config.MaintenanceTaint.Key != "" && len(slices.DeleteFunc(r.stored().Admitted(), cordonsByItself)) > 0 {
+	taints := r.Config.MaintenanceTaint.Key != "" && len(slices.DeleteFunc(r.stored().Admitted(), cordonsByItself)) > 0
+	if taints {
 		r.want(r.Config.MaintenanceTaint)
 	}
 	// The node is cordoned once. Whoever uncordons it afterwards has the last word.
 	cordons := m.Action.Includes(config.ActionCordon)
-	if cordons && (!m.Cordoned || r.Node.Spec.Unschedulable) {
+	if cordons && (!m.Cordoned || r.Node.Spec.Unschedulable) || !cordons && r.hasOwnCordon() && r.keepsCordon(taints) {
 		r.want(cordon())
 	}
 	if r.Config.MaintenanceExcludeLB {
@@ -72,6 +73,18 @@ func (r *run) exclude() []state.Blocker {
 		return missing
 	}
 	return append(missing, r.settle()...)
+}
+
+// keepsCordon reports whether our cordon outlives the cause that asked for it: an updater
+// has found it on and counts on it, or nothing else keeps pods from a node whose gates are closed.
+func (r *run) keepsCordon(tainted bool) bool {
+	if slices.ContainsFunc(r.stored().Admitted(), cordonsByItself) {
+		return true
+	}
+	if !tainted {
+		r.out.Wants.Probe(r.Gates)
+	}
+	return !tainted && len(r.Closed) > 0
 }
 
 // cordonsByItself reports whether a cause is the work of someone who cordons and uncordons the node.

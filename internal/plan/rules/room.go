@@ -13,13 +13,18 @@ import (
 // host can write those, and a GPU's label or a rule's taint must still fit afterwards.
 const ownRoom = 16 << 10
 
+// taintRoom is how far taints may reach into the room that is kept for maintenance. Without its taint, a node takes the wrong pods.
+const taintRoom = 8 << 10
+
 // fit splits the wanted marks into those that the record has room for and the rest. A recorded mark never loses its place.
 func (in Input) fit(wanted []marks.Mark) (kept, unfit []marks.Mark) {
-	const recorded, own, feature = 0, 1, 2
+	const recorded, taint, own, feature = 0, 1, 2, 3
 	rank := func(m marks.Mark) int {
 		switch {
 		case in.Owned.Has(m.ID):
 			return recorded
+		case m.Kind == marks.KindTaint:
+			return taint
 		case m.IsFrom(facts.SourceFeatures):
 			return feature
 		}
@@ -32,7 +37,7 @@ func (in Input) fit(wanted []marks.Mark) (kept, unfit []marks.Mark) {
 	room := in.Room
 	for _, m := range slices.SortedFunc(maps.Values(last), func(a, b marks.Mark) int { return cmp.Or(rank(a)-rank(b), a.Compare(b.ID)) }) {
 		left := room - m.RecordSize()
-		if rank(m) == own && left < 0 || rank(m) == feature && left < ownRoom {
+		if rank(m) == taint && left < -taintRoom || rank(m) == own && left < 0 || rank(m) == feature && left < ownRoom {
 			unfit = append(unfit, m)
 		} else {
 			kept, room = append(kept, m), left

@@ -23,10 +23,10 @@ func (n *node) rivalWrote(was, now *version) {
 }
 
 // inheritCordon settles whose the cordon is after a lost record: the agent's if the maintenance cordons,
-// unless a signal says otherwise. Of a cause that has gone since, the agent may no longer know the action.
+// unless a signal says otherwise or may hide that. Of a cause that has gone since, the agent may no longer know the action.
 func (n *node) inheritCordon(was, now *version) {
 	signal := was.marks[signalLabel]
-	if !was.lost() || !was.out() || !was.has(cordon) || signal == cordon || signal == updater {
+	if !was.lost() || !was.out() || !was.has(cordon) || slices.Contains([]string{preemption, "node-deletion", updater, cordon}, signal) {
 		return
 	}
 	asked, _ := now.record.causes.admitted().find(request)

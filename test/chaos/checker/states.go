@@ -52,6 +52,7 @@ func (c *Checker) judgeNeed(n *node, was, now *version, mark string, needed bool
 		}
 	case !now.on(mark) || mark != maintenanceTaint && !n.owned[mark]:
 	case mark == exclusion && now.state() == recovering, mark == cordon && mayWait:
+	case mark == cordon && was.on(cordon) && now.record.causes.admitted().has(updater): // the updater counts on it
 	case was.out() && !now.out():
 		c.fail(n, TrueState, "ended the maintenance with its %s on", mark)
 	case !was.on(mark) || !refusable:
