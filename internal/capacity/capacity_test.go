@@ -236,6 +236,24 @@ status: {capacity: {cpu: 8, memory: 1Gi, `+advertised+`}}`), Options{})
 	}
 }
 
+func TestGPUsForVirtualMachinesAreDeclaredUnderTheirOwnName(t *testing.T) {
+	for advertised, want := range map[string]string{"nvidia.com/GA100_A100_SXM4_40GB": "nvidia.com/GA100_A100_SXM4_40GB=2", "example.io/a": "=0"} {
+		template := templateOf(t, parseNode(t, `
+metadata: {labels: {nodemark.io/gpu.vendor: nvidia, nodemark.io/gpu.count: "2", nvidia.com/gpu.workload.config: vm-passthrough}}
+status: {capacity: {cpu: 8, memory: 1Gi, `+advertised+`: 2}}`), Options{})
+		if got := fmt.Sprint(template.GPUResource, "=", template.GPUCount); got != want {
+			t.Errorf("with %s the GPUs are %s", advertised, got)
+		}
+	}
+}
+
+func TestATaintThatIsLeftOutOnAGuessIsNamed(t *testing.T) {
+	node := parseNode(t, `{spec: {taints: [{key: example.com/startups-only, effect: NoSchedule}]}, status: {capacity: {cpu: 8, memory: 1Gi}}}`)
+	if got := templateOf(t, node, Options{}); !hasNote(got.Notes, "example.com/startups-only is named like a startup taint") {
+		t.Errorf("the notes are %q", got.Notes)
+	}
+}
+
 func TestASmallNumberIsNotTheNameOfAMachine(t *testing.T) {
 	node := parseNode(t, `{metadata: {labels: {tier: "1"}}, spec: {providerID: "azure:///virtualMachines/1"}, status: {capacity: {cpu: 8, memory: 1Gi}}}`)
 	if got := templateOf(t, node, Options{}).Labels; got["tier"] != "1" {

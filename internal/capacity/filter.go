@@ -100,6 +100,11 @@ func (s filter) isStartup(key string) bool {
 // caveats says where rules may have made this node differ from its group.
 func (s filter) caveats() []string {
 	var caveats, unchecked []string
+	for _, t := range s.node.Spec.Taints {
+		if marks.SoundsTransient(t.Key) && !marks.IsKnownTransient(t.Key) && !s.isStartup(t.Key) && s.isGroupMark(marks.Taint(t.Key, t.Effect)) {
+			caveats = append(caveats, fmt.Sprintf("the taint %s is named like a startup taint, and left out; if it lasts, declare it by hand", t.Key))
+		}
+	}
 	for _, r := range s.Rules {
 		if slices.Contains(r.Nodes, s.node.Name) {
 			caveats = append(caveats, fmt.Sprintf("the rule %s names this node, so its marks are left out, and with them any of the group's that it overrides; another node gives a surer answer", r.Name))

@@ -55,7 +55,7 @@ func (t *Template) countGPUs(node *corev1.Node) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Extended)) {
-		if count := advertised(name); marks.IsGPUShare(name) && count > t.GPUCount {
+		if count := advertised(name); (marks.IsGPUShare(name) || marks.GPUsServeVMs(node) && strings.HasPrefix(name, "nvidia.com/")) && count > t.GPUCount {
 			t.GPUResource, t.GPUCount = name, count
 		}
 	}
@@ -64,8 +64,8 @@ func (t *Template) countGPUs(node *corev1.Node) {
 	vendor := node.Labels[marks.GPUVendor]
 	switch i := slices.IndexFunc(plugins, func(p plugin) bool { return p.vendor == vendor }); {
 	case t.GPUCount > 0, count <= 0:
-	case node.Labels[marks.GPUMIG] == "enabled":
-		t.Notes.add("Node %s advertises none of its MIG devices, so no GPU is declared: wait for its device plugin, or name another node", node.Name)
+	case node.Labels[marks.GPUMIG] == "enabled" || marks.GPUsServeVMs(node):
+		t.Notes.add("Node %s advertises none of its MIG devices or GPUs for virtual machines, so no GPU is declared: wait for its device plugin, or name another node", node.Name)
 	case i < 0:
 		t.Notes.add("the resource name of GPUs from %s is not known: declare it by hand", cmp.Or(vendor, "this vendor"))
 	default:

@@ -167,6 +167,13 @@ func TestAFailedRowRemappingOutlastsTheAbsenceOfItsGPU(t *testing.T) {
 	w.nvmlSees(remapped("a", "", true), a100(2))
 	w.wantGPUFault(failed)
 
+	w.plugGPUs(1, 2)[0].Passthrough = true
+	w.nvmlSees(a100(2))
+	w.step()
+	w.plugGPUs(1, 2)
+	w.nvmlSees(remapped("a", "", true), a100(2))
+	w.wantGPUFault(failed)
+
 	w.plugGPUs(2)
 	w.nvmlSees(a100(2))
 	w.annotate(marks.AcceptGPUCount, "1")

@@ -24,7 +24,7 @@ allowHostIPC: false
 allowHostPID: false
 allowPrivilegedContainer: false
 allowPrivilegeEscalation: false
-readOnlyRootFilesystem: true
+readOnlyRootFilesystem: {{ dig "readOnlyRootFilesystem" false ((first .).root.Values.securityContext | default dict) }}
 allowedCapabilities: []
 defaultAddCapabilities: []
 requiredDropCapabilities: [ALL]

@@ -20,8 +20,8 @@ const maxFileSize = 64 << 10
 // ignored matches hidden files, and the copies that editors, package managers and people leave
 // beside a file. Such a copy would sort after its file, and so win over it.
 const ignored = `(?i)^\.|^#.*#$|~$` +
-	`|\.(bak|backup|old|orig|rej|save|swp|tmp)([-._]?[0-9][-._:0-9t]*)?$` +
-	`|\.(dpkg|ucf|apk)-[a-z]+$|\.(rpm|pac)(new|save|orig)(\.[0-9]+)?$`
+	`|\.(bak|backup|old|orig|rej|save|swp|tmp)([-._]?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)?[-._]?[0-9].*)?$` +
+	`|\.(dpkg|ucf|apk)-[a-z]+$|\.(rpm|pac)(new|save|orig)(\.[0-9]+)?$|;[0-9a-f]{8}$`
 
 // Read reads every file in dir, in the order of their names. A folder that is not there has no features.
 func Read(dir string) facts.Fact[[]facts.FeatureFile] {

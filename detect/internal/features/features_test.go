@@ -44,7 +44,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		"UTF-16":        "\xFE\xFF\x00" + strings.Join(strings.Split(sample, ""), "\x00"),
 		"no space":      strings.ReplaceAll(sample, "# +", "#+"),
 		"more space":    strings.ReplaceAll(sample, "# +", "#\t + "),
-		"a drawing":     "# +------+\n" + sample,
+		"a drawing":     "# +------+\n#  + racks are below\n#+TITLE: racks\n" + sample,
 		"document mark": "---\n" + strings.TrimSpace(sample),
 	} {
 		file := parse("f", []byte(text))
@@ -105,7 +105,7 @@ func TestDirectivesReachAsFarAsTheyShould(t *testing.T) {
 func TestBackupsAreIgnoredAndNamesStayText(t *testing.T) {
 	dir := t.TempDir()
 	names := strings.Fields(`rack rack.conf rack.old-hall save.txt #rack# rack.~1~ rack.bak rack.BAK rack.bak2 rack.bak.2027-03-04 rack.old rack.orig rack.rej
-		rack.save.1 rack.swp rack.tmp rack.dpkg-old rack.dpkg-dist rack.ucf-new rack.apk-new rack.rpmnew rack.rpmsave rack.pacsave.1`)
+		rack.bak.2026-12-29T12:00:00+01:00 rack.bak-Dec29 rack;5f3a2b1c rack.save.1 rack.swp rack.tmp rack.dpkg-old rack.dpkg-dist rack.ucf-new rack.apk-new rack.rpmnew rack.rpmsave rack.pacsave.1`)
 	for _, name := range append(names, "z\x1b[2J\n\xff") {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte("?"), 0o600); err != nil {
 			t.Fatal(err)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
@@ -51,8 +50,7 @@ func parse(path string, data []byte) facts.FeatureFile {
 
 func (p *parser) line(line string) error {
 	if comment, ok := strings.CutPrefix(line, "#"); ok {
-		// A word after the plus tells a directive from a drawing such as +----+.
-		if text, ok := strings.CutPrefix(strings.TrimSpace(comment), "+"); ok && strings.IndexFunc(strings.TrimSpace(text), unicode.IsLetter) == 0 {
+		if text, ok := strings.CutPrefix(strings.TrimSpace(comment), "+"); ok && meantAsDirective(text) {
 			return p.directive(text)
 		}
 		return nil
@@ -96,6 +94,12 @@ func (p *parser) hide(key string) {
 			p.features[i].Starts = p.expires
 		}
 	}
+}
+
+// meantAsDirective tells a directive, even a misspelled one, from a comment or a drawing that starts with a plus.
+func meantAsDirective(text string) bool {
+	text = strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(text))
+	return slices.ContainsFunc([]string{"expir", "nolab", "nofeat"}, func(start string) bool { return strings.HasPrefix(text, start) })
 }
 
 func (p *parser) directive(text string) error {

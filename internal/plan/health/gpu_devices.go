@@ -26,10 +26,18 @@ func (g gpus) unhealthy(gone []state.Finding) []state.Finding {
 	}
 	n, _ := g.probe.Get()
 	unlisted := g.unlisted()
-	var found []state.Finding
-	for _, f := range gone { // such a GPU may return with MIG, which would hide this for good
-		found = append(found, slices.DeleteFunc(about(earlier, f.Subjects), func(was state.Finding) bool { return was.Remapping != facts.RemappingFailed })...)
+	// A GPU that is gone, or that another driver holds, may return with MIG, which would hide a failed remapping for good.
+	var away []string
+	for _, f := range gone {
+		away = append(away, f.Subjects...)
 	}
+	bus, _ := g.bus.Get()
+	for _, gpu := range bus {
+		if !gpu.NeedsNVML() {
+			away = append(away, gpu.Address)
+		}
+	}
+	found := slices.DeleteFunc(about(earlier, away), func(was state.Finding) bool { return was.Remapping != facts.RemappingFailed })
 	for _, d := range n.Devices {
 		// A GPU that cannot be opened has no address, but the bus knows which are not accounted for.
 		candidates := unlisted

@@ -47,7 +47,7 @@ func (in Input) seenByAutoscaler(all []facts.GPU) facts.Fact[[]facts.GPU] {
 		whole = whole || !amount.IsZero() && (name == "nvidia.com/gpu" || name == "amd.com/gpu")
 		shares = shares || !amount.IsZero() && marks.IsGPUShare(string(name))
 	}
-	if len(gpus) == 0 || !whole && (shares || in.onlyMIGDevices()) {
+	if len(gpus) == 0 || !whole && (shares || in.onlyMIGDevices() || marks.GPUsServeVMs(in.Node)) {
 		return facts.None[[]facts.GPU]()
 	}
 	return facts.Of(gpus)

@@ -43,7 +43,7 @@ func TestTheAutoscalerIsToldOnlyOfGPUsThatItWillSee(t *testing.T) {
 		"MIG is over":              {gpus: gpus{a100}, node: "status: {capacity: {nvidia.com/mig-1g.10gb: 0}}", want: labelled},
 		"all on vfio":              {gpus: gpus{vfio, vfio}},
 		"one on vfio":              {gpus: gpus{vfio, a100}, want: labelled},
-		"nouveau":                  {gpus: gpus{{Vendor: "nvidia", OtherDriver: true}}},
+		"for virtual machines":     {gpus: gpus{a100}, node: "metadata: {labels: {nvidia.com/gpu.workload.config: vm-vgpu}}"},
 		"Intel":                    {gpus: gpus{{Vendor: "intel", Type: "flex-170"}}, node: recent + "}"},
 		"AMD, an older autoscaler": {gpus: gpus{amd}, node: "status: {nodeInfo: {kubeletVersion: v1.34.1}}"},
 		"AMD":                      {gpus: gpus{vfio, amd}, node: recent + "}", want: "amd-mi300x"},
