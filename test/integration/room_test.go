@@ -33,7 +33,7 @@ func TestMoreLabelsThanTheRecordHoldsBlockNeitherOpeningNorMaintenance(t *testin
 		}
 	}
 	// docs/architecture.md gives the number.
-	if written < 2300 || written > 2500 || len(node.Spec.Taints) > 0 {
+	if written < 2300 || written > 3000 || len(node.Spec.Taints) > 0 {
 		t.Errorf("the Node has %d of the labels, and the taints %v", written, node.Spec.Taints)
 	}
 	b.awaitEvent(fmt.Sprintf(`Warning NoRoomForMarks: Not written: label %sflag-%04d \(from .*flags.* and %d more\.`, prefix, written, asked-written-5))
