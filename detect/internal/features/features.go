@@ -15,7 +15,11 @@ import (
 )
 
 // maxFileSize is NFD's limit.
-const maxFileSize = 64 << 10
+const (
+	maxFileSize = 64 << 10
+	// maxLabels bounds the memory that a folder takes. A Node's record has room for far fewer.
+	maxLabels = 10_000
+)
 
 // ignored matches hidden files, and the copies that editors, package managers and people leave
 // beside a file. Such a copy would sort after its file, and so win over it.
@@ -33,6 +37,7 @@ func Read(dir string) facts.Fact[[]facts.FeatureFile] {
 		return facts.Fail[[]facts.FeatureFile](fmt.Errorf("list the feature files that NODEMARK_FEATURES_DIR names: %w", err))
 	}
 	var files []facts.FeatureFile
+	room := maxLabels
 	isIgnored := regexp.MustCompile(ignored).MatchString
 	for _, entry := range entries {
 		if isIgnored(entry.Name()) {
@@ -51,6 +56,12 @@ func Read(dir string) facts.Fact[[]facts.FeatureFile] {
 		file := facts.FeatureFile{Features: facts.Fail[[]facts.Feature](err)}
 		if err == nil {
 			file = parse(path, data)
+		}
+		if labels, _ := file.Features.Get(); len(labels) > room {
+			err := fmt.Errorf("read %s: its %d labels take the folder past the limit of %d", path, len(labels), maxLabels)
+			file = facts.FeatureFile{Features: facts.Fail[[]facts.Feature](err)}
+		} else {
+			room -= len(labels)
 		}
 		file.Name = name
 		files = append(files, file)

@@ -1,6 +1,7 @@
 package features
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -204,5 +205,22 @@ func TestMutatedFilesGiveOnlyValidLabels(t *testing.T) {
 	}
 	if withLabels < runs/2 || withErrors < runs/10 {
 		t.Errorf("of %d mutated files, %d give labels and %d have bad lines; the checks need both", runs, withLabels, withErrors)
+	}
+}
+
+func TestOnlyTheFileThatPassesTheLimitOfLabelsIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	for name, count := range map[string]int{"a": 6000, "b": 6000, "c": 4000} {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintf(&text, "%s%d\n", name, i)
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text.String()), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	files, _ := Read(dir).Get()
+	if len(files) != 3 || files[0].Features.Err() != nil || files[2].Features.Err() != nil || !strings.Contains(fmt.Sprint(files[1].Features.Err()), "limit of 10000") {
+		t.Errorf("of %d files, the second has %v", len(files), files[1].Features.Err())
 	}
 }
