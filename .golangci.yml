@@ -146,6 +146,7 @@ linters:
             - github.com/nodemark/nodemark/internal/plan
             - github.com/nodemark/nodemark/internal/report
             - github.com/nodemark/nodemark/internal/servicing
+            - github.com/nodemark/nodemark/internal/setting
             - github.com/nodemark/nodemark/internal/state
             - net/url
           deny:
@@ -210,6 +211,7 @@ linters:
             - github.com/nodemark/nodemark/internal/marks
             - github.com/nodemark/nodemark/internal/servicing
             - github.com/nodemark/nodemark/internal/textfile
+            - github.com/nodemark/nodemark/internal/setting
           deny:
             - {pkg: github.com/nodemark/nodemark, desc: settings are only parsed here}
             - {pkg: k8s.io/client-go, desc: settings are checked without a cluster}
@@ -219,6 +221,7 @@ linters:
             - ${base-path}/internal/hostfs/**
             - ${base-path}/internal/marks/**
             - ${base-path}/internal/openjson/**
+            - ${base-path}/internal/setting/**
             - ${base-path}/internal/textfile/**
             - "!$test"
           list-mode: lax

@@ -45,7 +45,7 @@ dist: ## Put the CLI for each platform and the packaged chart in dist/
 	hack/dist.sh $(VERSION)
 
 tools: ## Fetch the tools that the tests and linters need into .cache/
-	@hack/tools.sh $(API_SERVER) kubectl helm golangci-lint shellcheck promtool
+	@hack/tools.sh $(API_SERVER) kubectl helm golangci-lint shellcheck prometheus promtool
 
 demo: ## Watch three nodes get marked, on a local API server; KEEP=1 stays up
 	@hack/tools.sh $(API_SERVER) kubectl
@@ -57,7 +57,7 @@ kind: ## Install the chart on a kind cluster (needs Docker and kind)
 
 # -count 1, because the test cache does not see the source of a binary that a test builds.
 test: ## Run the unit and integration tests, with the race detector
-	@hack/tools.sh $(API_SERVER) kubectl helm
+	@hack/tools.sh $(API_SERVER) kubectl helm prometheus
 	$(call in-both-modules,go test -race -count 1 -timeout 30m ./...)
 	CGO_ENABLED=0 go test -count 1 ./internal/nvml
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 // Anyone on the node's network can connect, so what all clients can hold of the agent's memory is bounded.
@@ -27,7 +29,7 @@ func (a *agent) serve(ctx context.Context) (stop func(), err error) {
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", string(a.Config.HTTPAddr))
 	if err != nil {
-		return nil, fmt.Errorf("serve metrics and health: %w; set NODEMARK_HTTP_ADDR to a free port, or to off", err)
+		return nil, fmt.Errorf("serve metrics and health: %w; set %s to a free port, or to off", err, a.Config.Naming.Of(setting.HTTPAddr))
 	}
 	mux := http.NewServeMux()
 	// A gzip writer holds more memory than these few metrics are worth.

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +32,9 @@ type metrics struct {
 	nodeServing      prometheus.Gauge
 	gpuFault         prometheus.Gauge
 	maintenanceState *prometheus.GaugeVec
+	waiting          *prometheus.GaugeVec
+	drainOverdue     prometheus.Gauge
+	drainAborts      prometheus.Gauge
 	problems         prometheus.Gauge
 	writes           *prometheus.CounterVec
 	repairs          prometheus.Counter
@@ -53,6 +58,15 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		maintenanceState: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "nodemark_maintenance_state", Help: "1 for the node's maintenance state. All are 0 while it is in service.",
 		}, []string{"state"}),
+		waiting: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "nodemark_maintenance_waiting", Help: "1 for each kind of thing that the node's maintenance waits for.",
+		}, []string{"kind"}),
+		drainOverdue: with.NewGauge(prometheus.GaugeOpts{
+			Name: "nodemark_drain_overdue", Help: "1 while a drain has taken longer than its timeout, or an hour if it has none.",
+		}),
+		drainAborts: with.NewGauge(prometheus.GaugeOpts{
+			Name: "nodemark_drain_aborts", Help: "Drains that were given up in a row. 0 once the node no longer tries.",
+		}),
 		problems: with.NewGauge(prometheus.GaugeOpts{
 			Name: "nodemark_problems", Help: "Standing problems, such as a contested or refused mark. Each was raised as a Warning event.",
 		}),
@@ -81,12 +95,20 @@ func (m *metrics) observeSources(sources []facts.Status) {
 }
 
 func (m *metrics) observeNode(node *corev1.Node, p plan.Plan) {
-	m.nodeServing.Set(oneIf(state.Of(node).Serves()))
+	n := state.Of(node)
+	m.nodeServing.Set(oneIf(n.Serves()))
 	m.gpuFault.Set(oneIf(p.GPUFault))
 	m.nodeReady.Set(oneIf(marks.Condition(node, marks.ConditionReady).Status == corev1.ConditionTrue))
 	for _, phase := range state.Phases() {
 		m.maintenanceState.WithLabelValues(string(phase)).Set(oneIf(node.Labels[marks.MaintenanceState] == string(phase)))
 	}
+	maintenance := n.Record.Maintenance
+	for _, kind := range state.BlockerKinds() {
+		waits := slices.ContainsFunc(maintenance.Blockers, func(b state.Blocker) bool { return b.Kind == kind })
+		m.waiting.WithLabelValues(string(kind)).Set(oneIf(waits))
+	}
+	m.drainOverdue.Set(oneIf(p.DrainOverdue))
+	m.drainAborts.Set(float64(n.Record.History.AbortsBefore(maintenance)))
 	m.problems.Set(float64(len(p.Problems)))
 }
 

@@ -3,8 +3,8 @@
 #
 # A tool in KUBEBUILDER_ASSETS or on PATH is used as it is. Any other is
 # fetched, at the version pinned here, and linked into .cache/bin: from
-# conda-forge if micromamba, mamba or conda is installed (promtool: from Debian),
-# else from its maker.
+# conda-forge if micromamba, mamba or conda is installed (prometheus and promtool:
+# from Debian), else from its maker.
 set -euo pipefail
 
 readonly kubernetes=1.34.3 etcd=3.4.16 helm=4.2.0 golangci_lint=2.12.2 shellcheck=0.11.0 prometheus=2.42.0
@@ -30,7 +30,7 @@ package() {
     kube-apiserver | kube-controller-manager | kube-scheduler | kubelet) echo "kubernetes-server=$kubernetes" ;;
     helm) echo "kubernetes-helm=$helm" ;;
     golangci-lint) echo "golangci-lint=$golangci_lint" ;;
-    promtool) echo "prometheus=$prometheus" ;;
+    prometheus | promtool) echo "prometheus=$prometheus" ;;
     shellcheck) echo "shellcheck=$shellcheck" ;;
     *) die "no version of $1 is pinned in $0" ;;
   esac
@@ -49,11 +49,11 @@ from_conda() {
   "$conda" create --yes --quiet --override-channels --channel conda-forge --prefix "$2" "$1" >&2
 }
 
-# promtool_from_debian DIR. conda-forge's prometheus lacks it, and installing Debian's would start a server.
-promtool_from_debian() {
+# prometheus_from_debian DIR. conda-forge's lacks promtool, and installing Debian's would start a server.
+prometheus_from_debian() {
   command -v apt-get >/dev/null && (cd "$scratch" && apt-get download -qq prometheus 2>/dev/null) || return
   mkdir -p "$1/bin"
-  dpkg-deb --fsys-tarfile "$scratch"/prometheus_*.deb | tar -x -C "$1/bin" --strip-components 3 ./usr/bin/promtool
+  dpkg-deb --fsys-tarfile "$scratch"/prometheus_*.deb | tar -x -C "$1/bin" --strip-components 3 ./usr/bin/prometheus ./usr/bin/promtool
 }
 
 # download URL CHECKSUM prints the path of the verified file. CHECKSUM is a
@@ -103,9 +103,9 @@ from_maker() {
       sum=$url-checksums.txt member=golangci-lint-$golangci_lint-$os-$arch/golangci-lint
       url+=-$os-$arch.tar.gz
       ;;
-    promtool)
+    prometheus | promtool)
       url=https://github.com/prometheus/prometheus/releases/download/v$prometheus
-      sum=$url/sha256sums.txt member=prometheus-$prometheus.$os-$arch/promtool
+      sum=$url/sha256sums.txt member=prometheus-$prometheus.$os-$arch/$1
       url+=/prometheus-$prometheus.$os-$arch.tar.gz
       ;;
     shellcheck)
@@ -134,9 +134,11 @@ for tool in "$@"; do
   dir=$cache/tools/${pin/=/-}
   if [[ ! -f $dir/fetched || ! -x $dir/bin/$tool ]]; then
     echo "tools: fetching $tool" >&2
-    if [[ ! -f $dir/fetched ]]; then
+    if [[ $tool == prom* ]]; then
+      prometheus_from_debian "$dir" || rm -f "$dir/bin/$tool"
+    elif [[ ! -f $dir/fetched ]]; then
       rm -rf "$dir"
-      if [[ $tool == promtool ]]; then promtool_from_debian "$dir"; else from_conda "$pin" "$dir"; fi || rm -rf "$dir"
+      from_conda "$pin" "$dir" || rm -rf "$dir"
     fi
     [[ -x $dir/bin/$tool ]] || from_maker "$tool" "$dir"
     touch "$dir/fetched"

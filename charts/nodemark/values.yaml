@@ -78,9 +78,9 @@ readiness:
   # @schema list
   gates: [node-ready]
 
-  # `startup` only removes taints. `continuous` also adds the first startup taint, or a rule's, when its gates fail.
+  # `startup` only removes taints. `boot` also adds the first startup taint, and those of rules, after a reboot; `continuous` whenever their gates fail.
   # @env NODEMARK_READINESS_MODE
-  # @schema {enum: [startup, continuous]}
+  # @schema {enum: [startup, boot, continuous]}
   mode: startup
 
   # How long a gate may fail before `continuous` puts the taint back. Empty does so at once.
@@ -116,7 +116,7 @@ maintenance:
   # @schema switchable
   settle: 30s
 
-  # The [signals](maintenance.md#signals) that start maintenance, such as `[default, -updater, "preemption:drain"]`. Empty leaves only the annotation.
+  # The [signals](maintenance.md#signals) that start maintenance, such as `[default, -updater, "cloud-maintenance:drain"]`. Empty leaves only the annotation.
   # @env NODEMARK_MAINTENANCE_SIGNALS
   # @schema list
   signals: [default]
@@ -125,14 +125,18 @@ maintenance:
   # @env NODEMARK_SERVICING_FILES
   servicingFiles: {}
 
+  # Signals of your own, each `name: TYPE` or `name: TYPE=False` and present while the Node has that condition.
+  # @env NODEMARK_SERVICING_CONDITIONS
+  servicingConditions: {}
+
   # How long before a provider event or a scheduled shutdown maintenance starts. Empty waits until it is due.
   # @env NODEMARK_MAINTENANCE_LEAD
   # @schema switchable
   lead: 10m
 
-  # Most nodes in maintenance at once. 0 is no limit.
+  # Most nodes in maintenance at once: a number, or a percentage such as `10%`. 0 is no limit. [Rules](limits.md#pools) give a pool limits of its own.
   # @env NODEMARK_MAINTENANCE_MAX_NODES
-  # @schema {minimum: 0}
+  # @schema {type: [integer, string], minimum: 0, pattern: '^[0-9]+%$'}
   maxNodes: 0
 
   # Fewest nodes left serving. For signals it is never less than 1.
@@ -154,14 +158,59 @@ maintenance:
   # @schema switchable
   window: always
 
+  # Most control-plane nodes in maintenance or not Ready at once, whatever their group. 0 is no limit.
+  # @env NODEMARK_MAINTENANCE_MAX_CONTROL_PLANE_NODES
+  # @schema {minimum: 0}
+  maxControlPlaneNodes: 1
+
+  # Taint for a node that waits for its turn, such as `nodemark.io/pending:PreferNoSchedule`, so that evicted pods avoid the nodes that are next.
+  # @env NODEMARK_MAINTENANCE_PENDING_TAINT
+  # @schema switchable
+  pendingTaint: ""
+
+  gates:
+    # [Gates](maintenance.md#gates-before-steps) that must pass before a cause that can wait takes a node out.
+    # @env NODEMARK_MAINTENANCE_START_GATES
+    # @schema list
+    start: []
+
+    # Gates that must pass before a drain begins, unless the machine has a deadline.
+    # @env NODEMARK_MAINTENANCE_DRAIN_GATES
+    # @schema list
+    drain: []
+
 drain:
-  # Let the agents evict pods, and so read all pods. Without it, a request to drain stops after the cordon and says why.
+  # Let the agents evict pods, and so read all pods. The signal `preemption` then [drains by default](drain.md#preemption). Without it, a request to drain stops after the cordon and says why.
+  # @env NODEMARK_DRAIN_ON_PREEMPTION
   enabled: false
 
   # Also evict pods with an emptyDir volume (`emptydir`), or without a controller (`unmanaged`).
   # @env NODEMARK_DRAIN_ALLOW
   # @schema list
   allow: []
+
+  # Pods that are [left to finish](drain.md#protected-pods): `do-not-disrupt`, `jobs`. Empty evicts them like any other.
+  # @env NODEMARK_DRAIN_WAIT
+  # @schema list
+  wait: [do-not-disrupt]
+
+  # A label selector for more pods that are left to finish.
+  # @env NODEMARK_DRAIN_WAIT_SELECTOR
+  waitSelector: ""
+
+  # A label selector for pods that stay on a drained node.
+  # @env NODEMARK_DRAIN_SKIP_SELECTOR
+  skipSelector: ""
+
+  # How long a drain may take.
+  # @env NODEMARK_DRAIN_TIMEOUT
+  # @schema switchable
+  timeout: "off"
+
+  # At the timeout, `report` raises a Warning and goes on. `abort` gives the node and its slot back, and tries again later.
+  # @env NODEMARK_DRAIN_ON_TIMEOUT
+  # @schema {enum: [report, abort]}
+  onTimeout: report
 
 ## Mirror
 

@@ -75,7 +75,7 @@ func (s filter) taints() []corev1.Taint {
 	var taints []corev1.Taint
 	for _, t := range s.node.Spec.Taints {
 		if s.isGroupMark(marks.Taint(t.Key, t.Effect)) && !marks.IsTransientTaint(t.Key) && !s.isStartup(t.Key) &&
-			t.Key != s.Config.MaintenanceTaint.Key && t.Key != s.Config.GPUFaultTaint.Key {
+			t.Key != s.Config.MaintenanceTaint.Key && t.Key != s.Config.MaintenancePendingTaint.Key && t.Key != s.Config.GPUFaultTaint.Key {
 			taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}
 	}

@@ -38,7 +38,8 @@ type Options struct {
 // marks of signals and faults, and a maintenance that nobody asks for.
 func Make(cfg config.Config, node *corev1.Node, o Options, now time.Time) (Plan, error) {
 	n := state.Recover(cfg, node, now)
-	stays := !o.Purge && n.Record.Maintenance.Phase.IsOut() && n.Request().Stands(now)
+	standing := n.Requests().Standing(now)
+	stays := !o.Purge && n.Record.Maintenance.Phase.IsOut() && len(standing) > 0
 	merged := marks.Merge(node, n.Record.Owned, marks.Intent{
 		Lift: n.Record.StartupTaints(cfg.StartupTaints),
 		Allow: func(c marks.Change) bool {
@@ -51,9 +52,10 @@ func Make(cfg config.Config, node *corev1.Node, o Options, now time.Time) (Plan,
 	remembered := n.Record.Stages
 	remembered.ClosedSince, remembered.Maintenance.Blockers = nil, nil // nobody watches these any more
 	if stays {
-		remembered.Maintenance.Unattended, p.Release = true, releaseCommand(node.Name, merged.Vetoed)
+		remembered.Maintenance.Unattended, p.Release = true, releaseCommand(node.Name, standing, merged.Vetoed)
 	} else {
 		remembered.Maintenance = state.Maintenance{}
+		remembered.History = remembered.History.With(remembered.Maintenance, now)
 	}
 	next, err := n.After(merged, remembered)
 	if err != nil {
@@ -72,8 +74,11 @@ func Make(cfg config.Config, node *corev1.Node, o Options, now time.Time) (Plan,
 }
 
 // releaseCommand spells the end of a maintenance for someone who has only kubectl.
-func releaseCommand(node string, changes []marks.Change) string {
-	commands := []string{fmt.Sprintf("kubectl annotate node %s %s-", node, marks.MaintenanceRequest)}
+func releaseCommand(node string, requests state.Requests, changes []marks.Change) string {
+	commands := []string{"kubectl annotate node " + node}
+	for _, r := range requests {
+		commands[0] += " " + r.Key() + "-"
+	}
 	for _, c := range changes {
 		if c.Source != marks.SourceMaintenance {
 			continue

@@ -16,6 +16,7 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 func checkCommand(p Process) *cobra.Command {
@@ -66,17 +67,18 @@ func (p Process) check(ctx context.Context, cfg config.Config, settingsErr error
 const evicts = "which evicts every pod that does not tolerate it"
 
 func noteFixedNoExecute(out *strings.Builder, cfg config.Config) {
-	note := func(variable string, taints ...marks.Mark) {
+	note := func(s setting.Setting, taints ...marks.Mark) {
 		for _, t := range taints {
 			if t.Effect == corev1.TaintEffectNoExecute {
-				fmt.Fprintf(out, "! %s sets the taint %s, %s.\n", variable, t.Spell(t.Value), evicts)
+				fmt.Fprintf(out, "! %s sets the taint %s, %s.\n", cfg.Naming.Of(s), t.Spell(t.Value), evicts)
 			}
 		}
 	}
-	note("NODEMARK_TAINTS", cfg.Taints...)
-	note("NODEMARK_GPU_TAINT", cfg.GPUTaint)
-	note("NODEMARK_GPU_FAULT_TAINT", cfg.GPUFaultTaint)
-	note("NODEMARK_MAINTENANCE_TAINT", cfg.MaintenanceTaint)
+	note(setting.Taints, cfg.Taints...)
+	note(setting.GPUTaint, cfg.GPUTaint)
+	note(setting.GPUFaultTaint, cfg.GPUFaultTaint)
+	note(setting.MaintenanceTaint, cfg.MaintenanceTaint)
+	note(setting.MaintenancePendingTaint, cfg.MaintenancePendingTaint)
 }
 
 func checkRules(out *strings.Builder, cfg config.Config, read facts.Fact[[]facts.Rule]) error {

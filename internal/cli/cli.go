@@ -100,6 +100,7 @@ func newRoot(p Process) *cobra.Command {
 		planCommand(p),
 		checkCommand(p),
 		statusCommand(p),
+		describeCommand(p),
 		maintenanceCommand(p),
 		capacityCommand(p),
 		cleanupCommand(p),

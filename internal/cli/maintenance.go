@@ -24,6 +24,7 @@ type maintainer struct {
 	cluster *clusterFlags
 	client  *kube.Client
 
+	owner        string
 	wait, dryRun bool
 	timeout      time.Duration
 }
@@ -44,6 +45,8 @@ func maintenanceCommand(p Process) *cobra.Command {
 func newMaintainer(p Process, cmd *cobra.Command, goal string) *maintainer {
 	m := &maintainer{Process: p, cluster: addClusterFlags(cmd)}
 	m.addFlag(cmd)
+	cmd.Flags().StringVar(&m.owner, "owner", "", "the `name` of the team or pipeline whose request this is; a node stays out until every owner's has gone")
+	_ = cmd.RegisterFlagCompletionFunc("owner", p.ownerNames) // fails only for an unknown flag
 	cmd.Flags().BoolVar(&m.wait, "wait", false, "show progress, and succeed only when "+goal)
 	cmd.Flags().DurationVar(&m.timeout, "timeout", 15*time.Minute, "how long to wait before exiting with 4; 0 is no limit")
 	return m
@@ -53,6 +56,10 @@ func newMaintainer(p Process, cmd *cobra.Command, goal string) *maintainer {
 func (m *maintainer) prepare(cmd *cobra.Command, args []string) ([]*corev1.Node, error) {
 	if err := m.parse(args); err != nil {
 		return nil, err
+	}
+	// An empty name is a script's unset variable, and must not reach the request that has no owner.
+	if err := state.CheckOwner(m.owner); err != nil && cmd.Flags().Changed("owner") {
+		return nil, usageError("--owner: %w", err)
 	}
 	cfg, err := m.settings()
 	switch m.dryRun = cfg.DryRun; {
@@ -75,14 +82,36 @@ func (m *maintainer) prepare(cmd *cobra.Command, args []string) ([]*corev1.Node,
 	return nodes, err
 }
 
-// write puts a request on each Node in one patch, and returns the Nodes that took it.
-func (m *maintainer) write(ctx context.Context, nodes []*corev1.Node, news string, want func(state.Node) state.Request) (written []*corev1.Node, failures error) {
+// caller returns whom the API server takes this command's user for, or "" if it does not say.
+func (m *maintainer) caller(ctx context.Context) string {
+	name, err := m.client.Caller(ctx)
+	if err != nil {
+		m.note("going on without the caller's name", err)
+	}
+	return printable(name)
+}
+
+// edit returns a Node with other requests, and the news of that. An error refuses the change.
+type edit func(n state.Node, now time.Time) (_ *corev1.Node, news string, _ error)
+
+// vet tries an edit on every Node, so that one refusal changes none of them.
+func vet(nodes []*corev1.Node, change edit) error {
+	var refusals []string
 	for _, node := range nodes {
-		if m.dryRun {
-			fmt.Fprintf(m.Stdout, "%s: %s (dry run)\n", node.Name, news)
-			continue
+		if _, _, err := change(state.Of(node), time.Now()); err != nil {
+			refusals = append(refusals, node.Name+": "+err.Error())
 		}
-		node, err := m.patch(ctx, node, want)
+	}
+	if len(refusals) > 0 {
+		return fmt.Errorf("refused, and nothing was changed:\n  %s", someOf(refusals, "\n  "))
+	}
+	return nil
+}
+
+// write edits each Node in one patch, and returns the Nodes that took it.
+func (m *maintainer) write(ctx context.Context, nodes []*corev1.Node, change edit) (written []*corev1.Node, failures error) {
+	for _, node := range nodes {
+		node, news, err := m.patch(ctx, node, change)
 		if failures = errors.Join(failures, err); err == nil {
 			written = append(written, node)
 			fmt.Fprintf(m.Stdout, "%s: %s\n", node.Name, news)
@@ -91,14 +120,22 @@ func (m *maintainer) write(ctx context.Context, nodes []*corev1.Node, news strin
 	return written, failures
 }
 
-func (m *maintainer) patch(ctx context.Context, node *corev1.Node, want func(state.Node) state.Request) (*corev1.Node, error) {
+// patch makes the edit anew after each conflict, so what it checks holds for the very Node that is replaced.
+func (m *maintainer) patch(ctx context.Context, node *corev1.Node, change edit) (_ *corev1.Node, news string, _ error) {
 	for attempt := 1; ; attempt++ {
-		patched, err := m.client.PatchNode(ctx, node, want(state.Of(node)).On(node))
+		edited, news, err := change(state.Of(node), time.Now())
+		if err != nil {
+			return nil, "", fmt.Errorf("%s: refused: %w", node.Name, err)
+		}
+		if m.dryRun {
+			return edited, news + " (dry run)", nil
+		}
+		patched, err := m.client.PatchNode(ctx, node, edited)
 		if !apierrors.IsConflict(err) || attempt == writeAttempts {
-			return patched, err
+			return patched, news, err
 		}
 		if node, err = m.client.GetNode(ctx, node.Name); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 	}
 }

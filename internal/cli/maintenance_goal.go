@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,40 +31,49 @@ func unanswered() progress { return progress{text: "no agent has answered", unan
 // other answer on the Node may be that of an agent that is long gone.
 func carriedOut(asked state.Request) goal {
 	return func(n state.Node, now time.Time) (progress, error) {
-		m, final := n.Record.Maintenance, state.Excluded
-		if asked.Action == config.ActionDrain || m.Action == config.ActionDrain {
-			final = state.Drained
-		}
+		m, requests := n.Record.Maintenance, n.Requests()
+		own, _ := m.Causes.Request(asked.Owner)
+		drains := asked.Action == config.ActionDrain || cmp.Or(own.Action, m.Action) == config.ActionDrain
 		switch {
-		case n.Request().Digest() != asked.Digest():
+		case requests.Of(asked.Owner).Digest() != asked.Digest():
 			return progress{}, errors.New("someone else has changed or withdrawn the request, or made it again")
+		case requests.Never():
+			return progress{}, errors.New(report.Overridden(n.Name))
 		case asked.Lapsed(now):
 			return progress{}, fmt.Errorf("the request lapsed at %s; give a longer --for", asked.End().Format(time.RFC3339))
 		case !slices.Contains(m.Answered, asked.ID):
 			return unanswered(), nil
-		case m.Phase == state.Drained && !n.Spec.Unschedulable:
+		case !own.RetryAt.IsZero():
+			return progress{}, fmt.Errorf("the drain was aborted at its timeout, and is tried again at %s; 'nodemark describe %s' says what it waited for",
+				own.RetryAt.Format(time.RFC3339), n.Name)
+		case own.IsAdmitted() && drains && m.Phase == state.Drained && !n.Spec.Unschedulable:
 			return progress{}, errors.New("it was uncordoned, so pods may have come back since the drain; stop the maintenance and start it again")
 		}
-		request, _ := m.Causes.Request()
-		return progress{text: printable(report.Progress(n)), done: request.IsAdmitted() && m.Phase == final}, nil
+		// Another cause's drain is not this request's to wait for.
+		reached := m.Phase == state.Drained || !drains && (m.Phase == state.Excluded || m.Phase == state.Draining)
+		return progress{text: printable(report.Progress(n)), done: own.IsAdmitted() && reached}, nil
 	}
 }
 
 // returned is the goal of stop. A Node that has registered anew remembers no maintenance, so it has to be ready as well.
-func returned(n state.Node, now time.Time) (progress, error) {
-	m, ready := n.Record.Maintenance, marks.Condition(n.Node, marks.ConditionReady).Status
-	_, requested := m.Causes.Request()
-	switch {
-	case n.Request().Stands(now):
-		return progress{}, errors.New("someone else has asked for maintenance again")
-	case requested:
-		return unanswered(), nil
-	case n.IsOut() || len(m.Causes) > 0:
-		return progress{text: printable(report.Return(n))}, nil
-	case ready == corev1.ConditionTrue || n.Request().Never || state.IsVirtual(n.Node):
-		return progress{text: printable(report.Return(n)), done: true}, nil
-	case ready == "":
-		return unanswered(), nil
+func returned(w withdrawal) goal {
+	return func(n state.Node, now time.Time) (progress, error) {
+		m, ready := n.Record.Maintenance, marks.Condition(n.Node, marks.ConditionReady).Status
+		standing := n.Requests().Standing(now)
+		switch {
+		case slices.ContainsFunc(standing, func(r state.Request) bool { return w.covers(r.Owner) }):
+			return progress{}, errors.New("someone else has asked for maintenance again")
+		case slices.ContainsFunc(m.Causes, func(c state.Cause) bool { return state.IsRequest(c.Name) && w.covers(c.Owner) }):
+			return unanswered(), nil
+		case n.IsOut() || len(m.Causes) > 0:
+			return progress{text: printable(report.Return(n))}, nil
+		case len(standing) > 0:
+			return unanswered(), nil
+		case ready == corev1.ConditionTrue || n.Request().Never || state.IsVirtual(n.Node):
+			return progress{text: printable(report.Return(n)), done: true}, nil
+		case ready == "":
+			return unanswered(), nil
+		}
+		return progress{text: printable(report.Unready(n))}, nil
 	}
-	return progress{text: printable(report.Unready(n))}, nil
 }

@@ -80,7 +80,7 @@ func TestAWaitEndsOnlyOnTheAnswerToItsOwnRequest(t *testing.T) {
 }
 
 func TestANodeThatASignalIsAboutToTakeOutIsNotBack(t *testing.T) {
-	got, err := returned(state.Of(answered(t, &corev1.Node{}, "pending", "taint", "reboot-required")), time.Now())
+	got, err := returned(withdrawal{})(state.Of(answered(t, &corev1.Node{}, "pending", "taint", "reboot-required")), time.Now())
 	if err != nil || got.done || !strings.Contains(got.text, "reboot-required") {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -114,6 +114,31 @@ func TestWhatANodeWaitsForIsReadFromItsRecordAlone(t *testing.T) {
 		}
 		if got := statusOf(node, now).Maintenance; got.State != name || got.WaitingFor != tc.want {
 			t.Errorf("%s: got %+v, want it to wait for %q", name, got, tc.want)
+		}
+	}
+}
+
+func TestAnOwnersWaitGoesByItsOwnCause(t *testing.T) {
+	now := time.Now()
+	asked := state.Request{Owner: "ci", Cause: "annotation", ID: "ours"}
+	theirs := state.Cause{Name: "annotation", Owner: "hardware", Action: "drain", Admitted: now}
+	for name, tc := range map[string]struct {
+		phase   state.Phase
+		own     state.Cause
+		done    bool
+		failure string
+	}{
+		"another's drain goes on": {"draining", state.Cause{Action: "taint", Admitted: now}, true, ""},
+		"its own drain goes on":   {"draining", state.Cause{Action: "drain", Admitted: now}, false, ""},
+		"drained for another":     {"drained", state.Cause{Action: "drain"}, false, ""},
+		"aborted":                 {"pending", state.Cause{Action: "drain", RetryAt: now}, false, "aborted"},
+	} {
+		tc.own.Name, tc.own.Owner = "annotation", "ci"
+		n := state.Of(asked.On(&corev1.Node{Spec: corev1.NodeSpec{Unschedulable: true}}))
+		n.Record.Maintenance = state.Maintenance{Phase: tc.phase, Action: "drain", Answered: []string{"ours"}, Causes: state.Causes{theirs, tc.own}}
+		got, err := carriedOut(asked)(n, now)
+		if got.done != tc.done || (err != nil) != (tc.failure != "") || err != nil && !strings.Contains(err.Error(), tc.failure) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
 }

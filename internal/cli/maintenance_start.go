@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
 	"github.com/nodemark/nodemark/internal/servicing"
 	"github.com/nodemark/nodemark/internal/state"
 )
@@ -19,15 +21,18 @@ func startCommand(p Process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "start NODE... | -l SELECTOR",
 		Short: "Ask for maintenance: out of the load balancers, tainted, and drained on request",
-		Long: "Ask for maintenance, in place of any earlier request. Each node's agent does the work, within the fleet's limits.\n" +
+		Long: "Ask for maintenance. Each node's agent does the work, within the budgets.\n" +
+			"Each --owner has a request of its own. Without one, a standing request with another reason or caller is replaced only with --replace.\n" +
 			"With --wait, exit code 0 means that every agent has carried out this very request.",
-		Example: "  nodemark maintenance start worker-1 --drain --reason 'new kernel' --wait && ssh worker-1 sudo reboot",
+		Example: "  nodemark maintenance start worker-1 --owner patching --drain --reason 'new kernel' --wait && ssh worker-1 sudo reboot",
 	}
 	m := newMaintainer(p, cmd, "every node is excluded and settled, and drained if that is its action")
 	reason := cmd.Flags().String("reason", "", "why; shown in events and in the status")
 	span := cmd.Flags().Duration("for", 0, "let the request lapse this long from now")
 	drain := cmd.Flags().Bool("drain", false, "also cordon the nodes and evict their pods")
-	force := cmd.Flags().Bool("force", false, "take all the nodes out at once, past the fleet's limits, even the last that serves")
+	force := cmd.Flags().Bool("force", false, "take all the nodes out at once, past the budgets, even the last that serves")
+	inWindow := cmd.Flags().Bool("in-window", false, "wait for each node's maintenance window")
+	replace := cmd.Flags().Bool("replace", false, "replace the request with no owner even if it has another reason or caller")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("for") && *span < time.Second {
 			return usageError("--for takes a duration of a second or more, such as 2h")
@@ -36,10 +41,7 @@ func startCommand(p Process) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := m.safeguard(cmd.Context(), nodes, *force); err != nil {
-			return err
-		}
-		r := state.Request{Cause: servicing.Annotation, Reason: printable(*reason), ID: rand.Text()}
+		r := state.Request{Owner: m.owner, Cause: servicing.Annotation, Reason: printable(*reason), InWindow: *inWindow, By: m.caller(cmd.Context()), ID: rand.Text()}
 		if *force {
 			r.Cause = servicing.Force
 		}
@@ -49,26 +51,62 @@ func startCommand(p Process) *cobra.Command {
 		if *span > 0 {
 			r.Until = new(time.Now().Add(*span).Round(time.Second).UTC())
 		}
-		return m.start(cmd.Context(), nodes, r)
+		return m.start(cmd.Context(), nodes, r, *replace)
 	}
 	return cmd
 }
 
-func (m *maintainer) start(ctx context.Context, nodes []*corev1.Node, r state.Request) error {
+func (m *maintainer) start(ctx context.Context, nodes []*corev1.Node, r state.Request, replace bool) error {
+	if size := len(r.Text()); r.Owner != "" && size > state.MaxRequestSize {
+		return usageError("the request has %d bytes, and the limit is %d: shorten --reason", size, state.MaxRequestSize)
+	}
+	change := ask(r, replace)
+	if err := vet(nodes, change); err != nil {
+		return err
+	}
+	if err := m.safeguard(ctx, nodes, r.Cause == servicing.Force); err != nil {
+		return err
+	}
 	for _, node := range nodes {
-		if state.Of(node).Request().Never {
-			m.warn(node.Name + ": this replaces " + marks.MaintenanceRequest + "=never, so signals count again")
+		if never := state.Of(node).Request().Never; never && r.Owner == "" {
+			m.warn(node.Name + ": this replaces " + marks.MaintenanceRequest + "=never, so signals and owners' requests count again")
+		} else if never {
+			m.warn(node.Name + ": " + report.Overridden(node.Name))
 		}
 		if marks.Condition(node, marks.ConditionMaintenance).Status == "" {
 			m.warn(node.Name + ": no agent has ever reported on this Node, and nothing happens until one does")
 		}
 	}
-	written, err := m.write(ctx, nodes, "maintenance requested", func(state.Node) state.Request { return r })
+	written, err := m.write(ctx, nodes, change)
 	if err != nil || !m.wait {
 		return err
 	}
 	if err := m.await(ctx, written, carriedOut(r)); err != nil {
-		return fmt.Errorf("%w\nNothing was withdrawn; 'nodemark maintenance stop' does that", err)
+		return fmt.Errorf("%w\nNothing was withdrawn; '%s' does that", err, report.StopCommand("NODE", r.Owner))
 	}
 	return nil
+}
+
+// ask is the edit that makes a request, in place of its owner's earlier one.
+func ask(r state.Request, replace bool) edit {
+	return func(n state.Node, now time.Time) (*corev1.Node, string, error) {
+		all := n.Requests()
+		was := all.Of(r.Owner)
+		others := slices.DeleteFunc(all, func(o state.Request) bool { return o.Owner == "" || o.Owner == r.Owner || o.Cause == "" })
+		switch {
+		case r.Owner != "" && len(others) >= state.MaxOwners:
+			return nil, "", fmt.Errorf("%w. Lapsed ones count until they are stopped; 'nodemark describe %s' lists them", state.ErrTooManyOwners, n.Name)
+		case !was.Stands(now) || repeats(r, was):
+			return r.On(n.Node), "maintenance requested", nil
+		case r.Owner == "" && !replace:
+			return nil, "", fmt.Errorf("%s stands, and has another reason or caller. Add yours beside it with --owner NAME, or take it over with --replace", report.Request(was))
+		}
+		return r.On(n.Node), "maintenance requested, in place of " + report.Request(was), nil
+	}
+}
+
+// repeats reports whether a request is an earlier one made again. Where only one of them names its caller, a reason must vouch for that.
+func repeats(r, was state.Request) bool {
+	by := printable(was.By)
+	return r.Reason == printable(was.Reason) && (r.By == by || r.Reason != "" && (r.By == "" || by == ""))
 }

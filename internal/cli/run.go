@@ -13,6 +13,7 @@ import (
 	"github.com/nodemark/nodemark/agent"
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/kube"
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 func runCommand(p Process) *cobra.Command {
@@ -37,7 +38,7 @@ func runCommand(p Process) *cobra.Command {
 		var mirror *kube.Client
 		if cfg.MirrorKubeconfig != "" {
 			if mirror, err = kube.Connect(p.target(cfg, cfg.MirrorKubeconfig)); err != nil {
-				return badSettings(fmt.Errorf("NODEMARK_MIRROR_KUBECONFIG=%q: %w", cfg.MirrorKubeconfig, err))
+				return badSettings(fmt.Errorf("%s leads to %q: %w", cfg.Naming.Of(setting.MirrorKubeconfig), cfg.MirrorKubeconfig, err))
 			}
 		}
 

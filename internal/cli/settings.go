@@ -49,6 +49,11 @@ func (p Process) warn(warnings ...string) {
 	}
 }
 
+// note tells of something that a command does without.
+func (p Process) note(what string, why error) {
+	fmt.Fprintf(p.Stderr, "note: %s: %s\n", what, printable(why.Error()))
+}
+
 func badSettings(errs error) error { return listErrors("bad settings", errs) }
 
 func badFiles(errs error) error { return listErrors("bad files", errs) }

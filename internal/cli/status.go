@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodemark/nodemark/internal/kube"
+	"github.com/nodemark/nodemark/internal/report"
 )
 
 type statusViewer struct {
@@ -29,6 +31,7 @@ func statusCommand(p Process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status [NODE...]",
 		Short:   "Show each node's hardware, readiness and maintenance, and what it waits for",
+		Long:    "Show each node's hardware, readiness and maintenance, who has asked for that, and what it waits for.\nGiven no names and no selector, it also sums up each budget.",
 		Example: "  nodemark status -l nodemark.io/maintenance-state --watch",
 	}
 	v := &statusViewer{Process: p, output: addFormatFlag(cmd, "wide", "json", "yaml")}
@@ -63,6 +66,10 @@ func (v *statusViewer) list(ctx context.Context) error {
 	for _, node := range nodes {
 		r.Nodes = append(r.Nodes, statusOf(node, time.Now()))
 	}
+	if len(v.names) == 0 && v.selector == "" { // a part of the fleet would give wrong sums
+		r.Budgets = censusOf(nodes).summary(time.Now())
+	}
+	r.Warnings = v.readWarnings(ctx, v.client, nodes, report.OnlyInEvents)
 	if err := v.output.write(v.Stdout, r); err != nil {
 		return err
 	}
@@ -133,7 +140,9 @@ func (v *statusViewer) wants(node *corev1.Node) bool {
 }
 
 type statusReport struct {
-	Nodes []nodeStatus `json:"nodes"`
+	Nodes    []nodeStatus    `json:"nodes"`
+	Budgets  []budgetStatus  `json:"budgets,omitempty"`
+	Warnings []warningStatus `json:"warnings,omitempty"`
 
 	wide      bool
 	table     *table
@@ -152,5 +161,8 @@ func (r statusReport) writeText(w io.Writer) error {
 	if r.continued {
 		rows = rows[1:]
 	}
-	return r.table.write(w, rows)
+	if err := r.table.write(w, rows); err != nil {
+		return err
+	}
+	return errors.Join(writeBudgets(w, r.Budgets), writeWarnings(w, r.Warnings))
 }

@@ -69,27 +69,60 @@ func (s nodeStatus) since() string {
 
 // detail says why the node is in maintenance, and what it waits for. It is the last column, so its length moves no other.
 func (s nodeStatus) detail(wide bool) string {
-	const longestReason = 40
 	if s.Gone {
 		return "deleted, or no longer selected"
 	}
 	m := s.Maintenance
-	if reason := []rune(m.Reason); !wide && len(reason) > longestReason {
-		m.Reason = string(reason[:longestReason]) + "..."
+	parts := slices.DeleteFunc(slices.Clone(m.Causes), state.IsRequest)
+	for _, r := range m.Requests {
+		parts = append(parts, r.brief(wide))
 	}
-	parts := slices.DeleteFunc(slices.Clone(m.Causes), func(cause string) bool { return state.IsRequest(cause) && m.Reason != "" })
 	add := func(condition bool, text string) {
 		if condition {
 			parts = append(parts, text)
 		}
 	}
 	signal := s.Labels[marks.ServicingSignal]
-	add(m.Reason != "", m.Reason)
-	add(m.Until != "" && wide, "until "+m.Until)
 	add(signal != "" && !slices.Contains(m.Causes, signal), "signal "+signal)
 	add(m.State == "" && s.Excluded, "excluded by another writer")
 	add(m.State == "" && s.Cordoned, "cordoned")
 	add(m.WaitingFor != "", "waits for "+m.WaitingFor)
 	add(s.Readiness.detail != "" && !slices.Contains(parts, s.Readiness.detail), s.Readiness.detail)
-	return strings.Join(parts, "; ")
+	return strings.Join(append(parts, s.Problems...), "; ")
+}
+
+// brief is a request as the table has it.
+func (r requestStatus) brief(wide bool) string {
+	const longestReason = 40
+	text := r.Reason
+	if reason := []rune(text); !wide && len(reason) > longestReason {
+		text = string(reason[:longestReason]) + "..."
+	}
+	switch {
+	case r.Owner != "" && text != "":
+		text = r.Owner + ": " + text
+	case r.Owner != "":
+		text = "request of " + r.Owner
+	case text == "":
+		text = r.kind()
+	}
+	if wide && r.By != "" {
+		text += ", by " + r.By
+	}
+	switch {
+	case r.State == causeLapsed:
+		text += " (lapsed at " + r.Until.Format(time.RFC3339) + ")"
+	case r.State == causeOverridden:
+		text += " (overridden)"
+	case wide && r.Until != nil:
+		text += ", until " + r.Until.Format(time.RFC3339)
+	}
+	return text
+}
+
+func (r requestStatus) kind() string {
+	if r.Force {
+		return "forced request"
+	}
+	return "request"
 }

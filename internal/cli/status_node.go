@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/servicing"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
@@ -23,6 +25,8 @@ type nodeStatus struct {
 	Maintenance maintenanceStatus `json:"maintenance,omitzero"`
 	Excluded    bool              `json:"excluded"`
 	Cordoned    bool              `json:"cordoned"`
+	// Problems are those that the Node itself shows.
+	Problems []string `json:"problems,omitempty"`
 }
 
 type readinessStatus struct {
@@ -40,7 +44,30 @@ type maintenanceStatus struct {
 	Since      time.Time `json:"since,omitzero"`
 	Until      string    `json:"until,omitempty"`
 	WaitingFor string    `json:"waitingFor,omitempty"`
+	// Requests has those of all owners. Reason and Until are of the one with none.
+	Requests []requestStatus `json:"requests,omitempty"`
 }
+
+type requestStatus struct {
+	Owner    string     `json:"owner,omitempty"`
+	State    string     `json:"state"`
+	Action   string     `json:"action,omitempty"`
+	Reason   string     `json:"reason,omitempty"`
+	By       string     `json:"by,omitempty"`
+	ID       string     `json:"id,omitempty"`
+	Force    bool       `json:"force,omitempty"`
+	InWindow bool       `json:"inWindow,omitempty"`
+	Until    *time.Time `json:"until,omitempty"`
+}
+
+// The states of a request. A signal has the second and third.
+const (
+	causeRequested  = "requested"
+	causeWaiting    = "waiting"
+	causeAdmitted   = "admitted"
+	causeLapsed     = "lapsed"
+	causeOverridden = "overridden"
+)
 
 func statusOf(node *corev1.Node, now time.Time) nodeStatus {
 	n := state.Of(node)
@@ -49,6 +76,7 @@ func statusOf(node *corev1.Node, now time.Time) nodeStatus {
 		Readiness: readinessOf(n), Maintenance: maintenanceOf(n, now),
 		Excluded: marks.IsExcluded(node), Cordoned: node.Spec.Unschedulable,
 	}
+	s.Problems = printableAll(report.Problems(n, now))
 	for key, value := range node.Labels {
 		if strings.HasPrefix(key, marks.Prefix) {
 			s.Labels[key] = value
@@ -82,7 +110,7 @@ func maintenanceOf(n state.Node, now time.Time) maintenanceStatus {
 	r, answer := n.Request(), n.Record.Maintenance
 	m := maintenanceStatus{
 		State: printable(string(n.Phase())), Action: printable(string(answer.Action)), Since: answer.Since,
-		WaitingFor: printable(report.Blockers(answer.Blockers)),
+		WaitingFor: printable(report.Blockers(answer.Blockers)), Requests: requestsOf(n, now),
 	}
 	for _, cause := range answer.Causes.Names() {
 		m.Causes = append(m.Causes, printable(cause))
@@ -94,10 +122,41 @@ func maintenanceOf(n state.Node, now time.Time) maintenanceStatus {
 	}
 	switch {
 	case m.State != "":
-	case r.Stands(now):
+	case len(n.Requests().Standing(now)) > 0:
 		m.State, m.WaitingFor = "requested", "the agent to answer"
 	case r.Never:
 		m.State = "never"
 	}
 	return m
+}
+
+func requestsOf(n state.Node, now time.Time) (all []requestStatus) {
+	requests := n.Requests()
+	for _, r := range requests {
+		if r.Cause == "" {
+			continue
+		}
+		answer, answered := n.Record.Maintenance.Causes.Request(r.Owner)
+		s := requestStatus{
+			Owner: r.Owner, State: causeState(answer), Action: printable(string(cmp.Or(r.Action, answer.Action))), Reason: printable(r.Reason),
+			By: printable(r.By), ID: printable(r.ID), Force: r.Cause == servicing.Force, InWindow: r.InWindow, Until: r.Until,
+		}
+		switch {
+		case r.Lapsed(now):
+			s.State = causeLapsed
+		case requests.Never():
+			s.State = causeOverridden
+		case !answered:
+			s.State = causeRequested
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+func causeState(c state.Cause) string {
+	if c.IsAdmitted() {
+		return causeAdmitted
+	}
+	return causeWaiting
 }

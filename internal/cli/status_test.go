@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/report"
@@ -79,8 +80,8 @@ NAME    CPU  MEMORY  GPU               READINESS  MAINTENANCE  DETAIL
 gpu-1   96   2048Gi  8xh100,unhealthy  Waiting    -            waits for gate gpu (a GPU is lost)
 web-1   4    16Gi    -                 Ready      -            signal reboot-required
 web-20  4    16Gi    -                 Ready      draining     updater; Disk. Waiting for Godot; waits for its pods to leave
-new     -    -       -                 NoAgent    requested    waits for the agent to answer
-down    -    -       -                 NotReady   -            cordoned
+new     -    -       -                 NoAgent    requested    forced request; waits for the agent to answer
+down    -    -       -                 NotReady   -            request (lapsed at 2020-01-01T00:00:00Z); cordoned; The annotation nodemark.io/owned cannot be read; a running agent rebuilds it
 new     -    -       -                 -          -            deleted, or no longer selected
 web-1   4    16Gi    -                 Ready      never        signal reboot-required
 down    -    -       -                 -          -            deleted, or no longer selected
@@ -96,7 +97,10 @@ func TestNoControlCharacterOfAnyFieldReachesTheTerminal(t *testing.T) {
 	blockers := []state.Blocker{{Kind: bad, Object: bad}, {Kind: state.OnGate, Object: bad, Detail: bad}}
 	record.Maintenance = state.Maintenance{Phase: bad, Action: bad, Causes: state.Causes{{Name: "annotation"}, {Name: bad}}, Answered: []string{"id"}, Blockers: blockers}
 	record.Blockers = blockers
-	asked := state.Request{Cause: "annotation", Action: bad, Reason: bad + "\xff", ID: "id"}
+	record.Policy = []facts.Setting{{Key: "maintenance.maxNodes", Value: "1", Rule: bad}}
+	record.History = state.History{{Reached: bad, Causes: []state.OutingCause{{Key: bad, Reason: bad, By: bad}}}}
+	record.Findings = []state.Finding{{Check: state.CheckGPU, Detail: bad}}
+	asked := state.Request{Cause: "annotation", Action: bad, Reason: bad + "\xff", By: bad, ID: "id"}
 	node := asked.On(fleet(t)[0])
 	if err := record.WriteTo(node, marks.Owned); err != nil {
 		t.Fatal(err)
@@ -106,8 +110,9 @@ func TestNoControlCharacterOfAnyFieldReachesTheTerminal(t *testing.T) {
 	n := state.Of(node)
 	going, _ := carriedOut(n.Request())(n, time.Now())
 	n.Node, n.Record.Maintenance.Causes = state.Request{}.On(node), n.Record.Maintenance.Causes.Signals()
-	coming, _ := returned(n, time.Now())
-	texts := append(report.Holds(n), going.text, coming.text)
+	coming, _ := returned(withdrawal{})(n, time.Now())
+	texts := append(report.Holds(n, time.Now()), going.text, coming.text)
+	texts = append(texts, described(t, node, node))
 	for _, f := range []format{"", "wide", "json", "yaml"} {
 		texts = append(texts, shown(t, f, kube.NodeNews{Nodes: []*corev1.Node{node}}))
 	}

@@ -31,3 +31,10 @@ func (t terminal) Write(data []byte) (int, error) {
 func printable(text string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }
+
+func printableAll(texts []string) (lines []string) {
+	for _, text := range texts {
+		lines = append(lines, printable(text))
+	}
+	return lines
+}

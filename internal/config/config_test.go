@@ -31,7 +31,8 @@ func mustLoad(t *testing.T, settings ...string) Config {
 }
 
 func diff(want, got Config) string {
-	return cmp.Diff(want, got, cmp.Comparer(func(a, b gate.Gate) bool { return a.Name == b.Name }), cmp.Transformer("String", Window.String))
+	return cmp.Diff(want, got, cmp.Comparer(func(a, b gate.Gate) bool { return a.Name == b.Name }), cmp.Transformer("String", Window.String),
+		cmp.FilterPath(func(p cmp.Path) bool { return p.String() == "Written" }, cmp.Ignore()))
 }
 
 func TestDefaults(t *testing.T) {

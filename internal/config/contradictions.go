@@ -1,27 +1,34 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/nodemark/nodemark/internal/gate"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 // contradictions finds settings that are each valid but cannot work together.
 func (c Config) contradictions() []error {
-	errs := append(c.taintClashes(), c.signalErrors()...)
+	errs, name := append(c.taintClashes(), c.signalErrors()...), c.Naming.Of
 	for _, label := range c.Labels {
 		if followsMaintenance(label.Key) {
-			errs = append(errs, fmt.Errorf("NODEMARK_LABELS sets %s, which follows maintenance: remove it, and annotate a node with %s=true instead", label.Key, marks.MaintenanceRequest))
+			errs = append(errs, fmt.Errorf("%s sets %s, which follows maintenance: remove it, and annotate a node with %s=true instead",
+				name(setting.Labels), label.Key, marks.MaintenanceRequest))
+		}
+	}
+	for _, condition := range c.ServicingConditions {
+		if _, both := c.ServicingFiles[condition.Name]; both {
+			errs = append(errs, fmt.Errorf("%s and %s both name a signal %q: use different names",
+				name(setting.ServicingFiles), name(setting.ServicingConditions), condition.Name))
 		}
 	}
 	if c.NVMLLibrary == Off && slices.ContainsFunc(c.ReadinessGates, func(g gate.Gate) bool { return g.Name == gate.GPU }) {
-		errs = append(errs, errors.New("NODEMARK_READINESS_GATES has gpu, which cannot pass on a GPU node with NODEMARK_NVML_LIBRARY=off: change one of them"))
+		errs = append(errs, fmt.Errorf("%s has gpu, which cannot pass on a GPU node with %s: change one of them", name(setting.ReadinessGates), c.Naming.NVMLOff()))
 	}
 	if c.MirrorKubeconfig == "" && len(c.MirrorLabels.Patterns)+len(c.MirrorTaints.Patterns) > 0 {
-		errs = append(errs, errors.New("NODEMARK_MIRROR_LABELS and NODEMARK_MIRROR_TAINTS need NODEMARK_MIRROR_KUBECONFIG, the cluster to copy them to"))
+		errs = append(errs, fmt.Errorf("%s and %s need %s, the cluster to copy them to", name(setting.MirrorLabels), name(setting.MirrorTaints), name(setting.MirrorKubeconfig)))
 	}
 	return errs
 }
@@ -30,23 +37,25 @@ func (c Config) contradictions() []error {
 func (c Config) taintClashes() []error {
 	var errs []error
 	setBy := map[marks.ID]string{}
-	check := func(variable string, taints ...marks.Mark) {
+	check := func(s setting.Setting, taints ...marks.Mark) {
+		name := c.Naming.Of(s)
 		for _, taint := range taints {
 			if taint.Key == "" {
 				continue
 			}
 			if slices.Contains(c.StartupTaints, taint.Key) {
-				errs = append(errs, fmt.Errorf("%s sets the %s, which NODEMARK_STARTUP_TAINTS removes: use different keys", variable, taint.ID))
+				errs = append(errs, fmt.Errorf("%s sets the %s, which %s removes: use different keys", name, taint.ID, c.Naming.Of(setting.StartupTaints)))
 			}
-			if other, ok := setBy[taint.ID]; ok && other != variable {
-				errs = append(errs, fmt.Errorf("%s and %s both set the %s: use different keys", other, variable, taint.ID))
+			if other, ok := setBy[taint.ID]; ok && other != name {
+				errs = append(errs, fmt.Errorf("%s and %s both set the %s: use different keys", other, name, taint.ID))
 			}
-			setBy[taint.ID] = variable
+			setBy[taint.ID] = name
 		}
 	}
-	check("NODEMARK_TAINTS", c.Taints...)
-	check("NODEMARK_GPU_TAINT", c.GPUTaint)
-	check("NODEMARK_GPU_FAULT_TAINT", c.GPUFaultTaint)
-	check("NODEMARK_MAINTENANCE_TAINT", c.MaintenanceTaint)
+	check(setting.Taints, c.Taints...)
+	check(setting.GPUTaint, c.GPUTaint)
+	check(setting.GPUFaultTaint, c.GPUFaultTaint)
+	check(setting.MaintenanceTaint, c.MaintenanceTaint)
+	check(setting.MaintenancePendingTaint, c.MaintenancePendingTaint)
 	return errs
 }

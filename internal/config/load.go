@@ -10,6 +10,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"github.com/caarlos0/env/v10"
+
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 const prefix = "NODEMARK_"
@@ -28,11 +30,12 @@ func Load(environ, clouds []string) (cfg Config, warnings []string, err error) {
 		// The autoscaler leaves this prefix out of its templates, so a node in maintenance blocks no scale-up.
 		cfg.MaintenanceTaint.Key = "status-taint.cluster-autoscaler.kubernetes.io/nodemark"
 	}
-	return cfg, unknownVariables(values), errors.Join(append(explain(err, values), cfg.contradictions()...)...)
+	cfg.Written = written(values)
+	return cfg, unknownVariables(values), errors.Join(append(explain(err, values, cfg.Naming), cfg.contradictions()...)...)
 }
 
-// explain restates the library's errors in terms of variables, not Go fields.
-func explain(err error, values map[string]string) []error {
+// explain restates the library's errors in terms of settings, not Go fields.
+func explain(err error, values map[string]string, naming setting.Naming) []error {
 	all, ok := errors.AsType[env.AggregateError](err)
 	if !ok {
 		return []error{err}
@@ -42,8 +45,7 @@ func explain(err error, values map[string]string) []error {
 		if parse, ok := errors.AsType[env.ParseError](cause); ok {
 			field, _ := reflect.TypeFor[Config]().FieldByName(parse.Name)
 			v := variable(field)
-			reason := strings.ReplaceAll(parse.Err.Error(), "\n", "; ")
-			errs[i] = fmt.Errorf("%s=%q: %s (accepted: %s)", v.Name, values[v.Name], reason, strings.ReplaceAll(v.Accepts, "`", ""))
+			errs[i] = fmt.Errorf("%s=%q: %w", naming.Of(setting.Setting(v.Name)), values[v.Name], v.refusal(parse.Err))
 		}
 	}
 	return errs
@@ -51,8 +53,8 @@ func explain(err error, values map[string]string) []error {
 
 func unknownVariables(values map[string]string) []string {
 	var known, warnings []string
-	for field := range reflect.TypeFor[Config]().Fields() {
-		known = append(known, field.Tag.Get("env"))
+	for _, v := range Variables() {
+		known = append(known, v.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if strings.HasPrefix(name, prefix) && !slices.Contains(known, name) && !isServiceLink(name, values) {
@@ -89,6 +91,7 @@ func isServiceLink(name string, values map[string]string) bool {
 type Variable struct {
 	Name    string
 	Default string
+	RuleKey string // set if it is part of a node's policy
 	Group   string // set on the first variable of each group
 	Accepts string // Markdown
 	Doc     string // Markdown
@@ -98,7 +101,9 @@ type Variable struct {
 func Variables() []Variable {
 	var all []Variable
 	for field := range reflect.TypeFor[Config]().Fields() {
-		all = append(all, variable(field))
+		if v := variable(field); v.Name != "" {
+			all = append(all, v)
+		}
 	}
 	return all
 }
@@ -109,8 +114,14 @@ func variable(field reflect.StructField) Variable {
 	return Variable{
 		Name:    field.Tag.Get("env"),
 		Default: field.Tag.Get("envDefault"),
+		RuleKey: field.Tag.Get("rule"),
 		Group:   field.Tag.Get("group"),
 		Accepts: markdown(field.Tag.Get("accepts")),
 		Doc:     markdown(field.Tag.Get("doc")),
 	}
+}
+
+// refusal says on one line why a value was refused, and what would do.
+func (v Variable) refusal(err error) error {
+	return fmt.Errorf("%s (accepted: %s)", strings.ReplaceAll(err.Error(), "\n", "; "), strings.ReplaceAll(v.Accepts, "`", ""))
 }

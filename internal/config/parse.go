@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/nodemark/nodemark/internal/gate"
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 type parserTable map[reflect.Type]env.ParserFunc
@@ -36,6 +37,7 @@ func parsers(clouds []string) parserTable {
 	add(table, ParseBool)
 	add(table, parseLogLevel)
 	add(table, func(text string) (LogFormat, error) { return keyword[LogFormat](text, "json", "text") })
+	add(table, func(text string) (setting.Naming, error) { return keyword(text, setting.Variables, setting.Values) })
 	add(table, parseDuration)
 	add(table, parseTimeout)
 	add(table, parseInterval)
@@ -52,13 +54,18 @@ func parsers(clouds []string) parserTable {
 	add(table, parseGates)
 	add(table, ParseAction)
 	add(table, func(text string) (MIGStrategy, error) { return keyword[MIGStrategy](text, "none", "single", "mixed") })
-	add(table, func(text string) (Mode, error) { return keyword(text, ModeStartup, ModeContinuous) })
-	add(table, func(text string) (LabelKey, error) { return LabelKey(text), checkKey(text) })
+	add(table, func(text string) (Mode, error) { return keyword(text, ModeStartup, ModeBoot, ModeContinuous) })
+	add(table, parseLabelKey)
 	add(table, parseSignalChoices)
 	add(table, parseServicingFiles)
+	add(table, parseServicingConditions)
 	add(table, parseLimit)
 	add(table, parseWindow)
+	add(table, parseShare)
 	add(table, parseDrainAllow)
+	add(table, parseDrainWait)
+	add(table, parseSelector)
+	add(table, func(text string) (OnTimeout, error) { return keyword(text, TimeoutReport, TimeoutAbort) })
 	return table
 }
 
@@ -75,7 +82,10 @@ func keyword[T ~string](text string, words ...T) (T, error) {
 
 // list parses each item of a comma-separated list, and reports every bad one.
 func list[T any](text string, parse func(string) (T, error)) ([]T, error) {
-	items := strings.Split(text, ",")
+	return parseItems(strings.Split(text, ","), parse)
+}
+
+func parseItems[T any](items []string, parse func(string) (T, error)) ([]T, error) {
 	for i := range items {
 		items[i] = strings.TrimSpace(items[i])
 	}
@@ -234,20 +244,4 @@ func parseCompat(text string) (c Compat, err error) {
 	return c, err
 }
 
-func parseDrainAllow(text string) (d DrainAllow, err error) {
-	err = keywords(text, map[string]*bool{"emptydir": &d.EmptyDir, "unmanaged": &d.Unmanaged})
-	return d, err
-}
-
-func parseGates(text string) (Gates, error) { return list(text, gate.Parse) }
-
-func parseLimit(text string) (Limit, error) {
-	if isOff(text) {
-		return 0, nil
-	}
-	limit, err := strconv.Atoi(text)
-	if err != nil || limit < 0 {
-		return 0, errors.New("not a number of nodes")
-	}
-	return Limit(limit), nil
-}
+func parseGates(text string) (Gates, error) { return parseItems(gate.Split(text), gate.Parse) }

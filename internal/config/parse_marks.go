@@ -77,7 +77,7 @@ func checkValue(value string) error {
 
 // followsMaintenance reports whether a label is set by maintenance, so that no setting or rule may set it.
 func followsMaintenance(key string) bool {
-	return key == marks.MaintenanceState || key == marks.ServicingSignal || key == marks.Exclusion
+	return key == marks.MaintenanceState || key == marks.MaintenanceGroup || key == marks.ServicingSignal || key == marks.Exclusion
 }
 
 func checkKey(key string) error {

@@ -40,12 +40,15 @@ func (c Config) ReadRules() facts.Fact[[]facts.Rule] {
 // what the others do. All errors are listed, one a line.
 func (c Config) ParseRules(data []byte) facts.Fact[[]facts.Rule] {
 	p := rulesParser{
-		document: document{file: c.RulesFile}, cfg: c,
+		document: document{file: c.RulesFile}, cfg: c, variables: Variables(),
 		names: map[string]int{}, labelKeys: map[string]bool{}, taintUses: map[string]taintUse{}, selectors: map[string]labels.Selector{},
 	}
 	var rules []facts.Rule
 	if root, ok := p.load(data); ok {
 		rules = p.rules(root)
+	}
+	if p.count == 0 { // a rule that could not be read may have what the others need
+		p.checkPools()
 	}
 	if err := p.err(); err != nil {
 		return facts.Fail[[]facts.Rule](err)
@@ -56,13 +59,17 @@ func (c Config) ParseRules(data []byte) facts.Fact[[]facts.Rule] {
 // rulesParser turns a document into rules. It goes on after an error, to find the others.
 type rulesParser struct {
 	document
-	cfg Config
+	cfg       Config
+	variables []Variable
 	// What the rules so far have used: the line of each name, and the keys.
 	names     map[string]int
 	labelKeys map[string]bool
 	taintUses map[string]taintUse
 	// selectors holds the valid ones by their text, so that an alias of a long one takes no memory.
 	selectors map[string]labels.Selector
+	// hasPool is set once a rule has made a pool, and hasLimit once one has a maxNodes. The fields are the first that need either.
+	hasPool, hasLimit     bool
+	needsPool, needsLimit *field
 }
 
 const noRulesAdvice = "to have no rules, write rules: []"
@@ -111,10 +118,10 @@ func (p *rulesParser) rule(item field) facts.Rule {
 			rule.Selector = p.selector(f)
 		case "nodes":
 			rule.Nodes = p.nodes(f)
-		case "labels", "taints", "startupTaints":
+		case "labels", "taints", "startupTaints", "maintenance", "drain":
 			actions, hasActions = append(actions, f), true
 		default:
-			p.unknown(f, "name", "selector", "nodes", "labels", "taints", "startupTaints")
+			p.unknown(f, "name", "selector", "nodes", "labels", "taints", "startupTaints", "maintenance", "drain")
 		}
 	}
 	// After a misspelled field, what is missing would only repeat that error.
@@ -122,7 +129,7 @@ func (p *rulesParser) rule(item field) facts.Rule {
 		p.errorf(item, "the rule has no name")
 	}
 	if p.count == before && !hasActions {
-		p.errorf(item, "the rule does nothing: give it labels, taints or startupTaints")
+		p.errorf(item, "the rule does nothing: give it labels, taints, startupTaints, maintenance or drain")
 	}
 	for _, f := range actions {
 		switch f.key {
@@ -130,9 +137,14 @@ func (p *rulesParser) rule(item field) facts.Rule {
 			rule.Labels = keyed(p, f, p.label)
 		case "taints":
 			rule.Taints = keyed(p, f, p.taint)
-		default:
+		case "startupTaints":
 			rule.StartupTaints = keyed(p, f, p.startupTaint)
+		default:
+			rule.Policy = append(rule.Policy, p.settings(f, rule.Name)...)
 		}
+	}
+	if p.count == before {
+		p.checkPool(item, rule)
 	}
 	return rule
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/gate"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 // keyed parses a map whose keys are those of labels or taints.
@@ -47,7 +47,7 @@ func (p *rulesParser) label(f field) *string {
 }
 
 func (p *rulesParser) taint(f field) *facts.RuleTaint {
-	p.check(f, p.useTaint(f, false))
+	p.check(f, p.useTaint(f.key, taintUse{f.line, "taints"}))
 	if f.isNull() {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (p *rulesParser) taint(f field) *facts.RuleTaint {
 }
 
 func (p *rulesParser) startupTaint(f field) []string {
-	p.check(f, p.useTaint(f, true))
+	p.check(f, p.useTaint(f.key, taintUse{f.line, "startupTaints"}))
 	if f.isNull() {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (p *rulesParser) startupTaint(f field) []string {
 		}
 		g, err := gate.Parse(strings.TrimSpace(text))
 		if g.Name == gate.GPU && p.cfg.NVMLLibrary == Off {
-			err = errors.New("the gate gpu cannot pass on a GPU node with NODEMARK_NVML_LIBRARY=off: change one of them")
+			err = fmt.Errorf("the gate gpu cannot pass on a GPU node with %s: change one of them", p.cfg.Naming.NVMLOff())
 		}
 		p.check(item, err)
 		gates = append(gates, g.Name)
@@ -89,37 +89,40 @@ func (p *rulesParser) startupTaint(f field) []string {
 	return gates
 }
 
-// taintUse is where a taint's key first appears, and whether as a startup taint.
+// taintUse is where a taint's key appears, and under which field of a rule.
 type taintUse struct {
-	line    int
-	startup bool
+	line  int
+	under string
 }
 
 // useTaint refuses a key that has another job. A taint that is both wanted and
 // lifted would keep a node closed for good, or in maintenance after its end.
-func (p *rulesParser) useTaint(f field, startup bool) error {
-	hasKey := func(m marks.Mark) bool { return m.Key != "" && m.Key == f.key }
-	first, used := p.taintUses[f.key]
+func (p *rulesParser) useTaint(key string, use taintUse) error {
+	hasKey := func(m marks.Mark) bool { return m.Key != "" && m.Key == key }
+	name := p.cfg.Naming.Of
+	first, used := p.taintUses[key]
 	switch {
 	case hasKey(p.cfg.MaintenanceTaint):
-		return errors.New("this is the key of NODEMARK_MAINTENANCE_TAINT, which follows maintenance: use another key")
+		return fmt.Errorf("this is the key of %s, which follows maintenance: use another key", name(setting.MaintenanceTaint))
+	case hasKey(p.cfg.MaintenancePendingTaint) && use.under != "maintenance.pendingTaint":
+		return fmt.Errorf("this is the key of %s, which follows maintenance: use another key", name(setting.MaintenancePendingTaint))
 	case hasKey(p.cfg.GPUFaultTaint):
-		return errors.New("this is the key of NODEMARK_GPU_FAULT_TAINT, which follows the GPUs' health: use another key")
-	case startup && (hasKey(p.cfg.GPUTaint) || slices.ContainsFunc(p.cfg.Taints, hasKey)):
-		return errors.New("NODEMARK_TAINTS or NODEMARK_GPU_TAINT sets this taint, so it cannot be a startup taint: use another key")
-	case !startup && slices.Contains(p.cfg.StartupTaints, f.key):
-		return errors.New("NODEMARK_STARTUP_TAINTS removes this taint: use another key, or give it gates under startupTaints")
-	case used && first.startup != startup:
-		return fmt.Errorf("the key is under both taints and startupTaints, here and on line %d: use different keys", first.line)
+		return fmt.Errorf("this is the key of %s, which follows the GPUs' health: use another key", name(setting.GPUFaultTaint))
+	case use.under != "taints" && (hasKey(p.cfg.GPUTaint) || slices.ContainsFunc(p.cfg.Taints, hasKey)):
+		return fmt.Errorf("%s or %s sets this taint, so it cannot be a startup or pending taint: use another key", name(setting.Taints), name(setting.GPUTaint))
+	case use.under != "startupTaints" && slices.Contains(p.cfg.StartupTaints, key):
+		return fmt.Errorf("%s removes this taint: use another key, or give it gates under this rule's startupTaints", name(setting.StartupTaints))
+	case used && first.under != use.under:
+		return fmt.Errorf("the key is under both %s and %s, here and on line %d: use different keys", max(first.under, use.under), min(first.under, use.under), first.line)
 	case !used:
-		p.taintUses[f.key] = taintUse{f.line, startup}
+		p.taintUses[key] = use
 	}
 	return nil
 }
 
 // selectable refuses a key that a selector would never see, since a negation of it would match every node.
 func (p *rulesParser) selectable(key string) error {
-	if key == marks.MaintenanceState || key == marks.ServicingSignal {
+	if key == marks.MaintenanceState || key == marks.MaintenanceGroup || key == marks.ServicingSignal {
 		return fmt.Errorf("selectors do not see %s, which follows maintenance", key)
 	}
 	if !strings.HasPrefix(key, marks.Prefix) || p.labelKeys[key] {

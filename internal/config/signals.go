@@ -1,7 +1,7 @@
 package config
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/nodemark/nodemark/internal/servicing"
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 // defaultSignals stands for every signal that starts maintenance by default.
@@ -28,7 +29,7 @@ type SignalChoice struct {
 
 // Signals returns the table of signals, the user's own included.
 func (c Config) Signals() []servicing.Signal {
-	return servicing.Signals(slices.Sorted(maps.Keys(c.ServicingFiles)))
+	return servicing.Signals(slices.Sorted(maps.Keys(c.ServicingFiles)), c.ServicingConditions...)
 }
 
 // ActionFor returns what a signal does to the node, if it starts maintenance at all.
@@ -38,10 +39,10 @@ func (c Config) ActionFor(s servicing.Signal) (action Action, starts bool) {
 			action, starts = choice.Action, !choice.Off
 		}
 	}
-	if action == "" {
-		action = c.MaintenanceAction
+	if action == "" && s.Name == servicing.Preemption && c.DrainOnPreemption {
+		action = ActionDrain
 	}
-	return action, starts
+	return cmp.Or(action, c.MaintenanceAction), starts
 }
 
 func parseSignalChoices(text string) (SignalChoices, error) {
@@ -75,17 +76,29 @@ func parseServicingFiles(text string) (ServicingFiles, error) {
 	return files, err
 }
 
-func (c Config) signalErrors() []error {
-	var errs []error
+func (c Config) signalErrors() (errs []error) {
+	signals := c.Naming.Of(setting.MaintenanceSignals)
+	for _, err := range c.unknownSignals() {
+		errs = append(errs, fmt.Errorf("%s %w", signals, err))
+	}
+	if c.rebootsWithoutLimit() {
+		errs = append(errs, fmt.Errorf("%s has reboot-required, which a whole fleet raises on the same night: set %s too", signals, c.Naming.Of(setting.MaintenanceMaxNodes)))
+	}
+	return errs
+}
+
+func (c Config) unknownSignals() (errs []error) {
 	names := append(servicing.Names(c.Signals()), defaultSignals)
 	for _, choice := range c.MaintenanceSignals {
 		if !slices.Contains(names, choice.Name) {
-			errs = append(errs, fmt.Errorf("NODEMARK_MAINTENANCE_SIGNALS has %q, which is no signal; the nearest is %s (accepted: %s, or a name from NODEMARK_SERVICING_FILES)",
-				choice.Name, nearest(choice.Name, names, strings.ToLower), strings.Join(names, ", ")))
+			errs = append(errs, fmt.Errorf("has %q, which is no signal; the nearest is %s (accepted: %s, or a name from %s or %s)",
+				choice.Name, nearest(choice.Name, names, strings.ToLower), strings.Join(names, ", "), c.Naming.Of(setting.ServicingFiles), c.Naming.Of(setting.ServicingConditions)))
 		}
 	}
-	if _, starts := c.ActionFor(servicing.Signal{Name: servicing.RebootRequired}); starts && c.MaintenanceMaxNodes == 0 {
-		errs = append(errs, errors.New("NODEMARK_MAINTENANCE_SIGNALS has reboot-required, which a whole fleet raises on the same night: set NODEMARK_MAINTENANCE_MAX_NODES too"))
-	}
 	return errs
+}
+
+func (c Config) rebootsWithoutLimit() bool {
+	_, starts := c.ActionFor(servicing.Signal{Name: servicing.RebootRequired})
+	return starts && c.MaintenanceMaxNodes == Share{}
 }

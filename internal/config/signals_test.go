@@ -3,6 +3,9 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/servicing"
 )
 
 func TestWhichSignalsStartMaintenance(t *testing.T) {
@@ -21,6 +24,30 @@ func TestWhichSignalsStartMaintenance(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%q: got %q, want %q", choices, got, want)
+		}
+	}
+}
+
+func TestPreemptionDrainsOnRequestUnlessItHasAnAction(t *testing.T) {
+	for choices, want := range map[string]string{
+		"default":                  "preemption:drain",
+		"preemption":               "preemption:drain",
+		"default,preemption:taint": "preemption:taint",
+		"default:cordon":           "preemption:cordon",
+		"default,-preemption":      "",
+		"off":                      "",
+	} {
+		ruled := mustLoad(t, "DRAIN_ON_PREEMPTION=true").With([]facts.Setting{{Key: "maintenance.signals", Value: choices}})
+		for _, cfg := range []Config{mustLoad(t, "DRAIN_ON_PREEMPTION=true", "MAINTENANCE_SIGNALS="+choices), ruled.Config} {
+			var got []string
+			for _, s := range cfg.Signals() {
+				if action, starts := cfg.ActionFor(s); starts && (s.Name == servicing.Preemption || action == ActionDrain) {
+					got = append(got, s.Name+":"+string(action))
+				}
+			}
+			if strings.Join(got, " ") != want {
+				t.Errorf("%q: got %q, want %q", choices, got, want)
+			}
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/gate"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/servicing"
 )
 
 // The types of settings. Each has a parser of its own.
@@ -51,10 +52,14 @@ type (
 	MIGStrategy string
 	// Limit is a number of nodes. Zero is no limit.
 	Limit int
+	// Selector is a valid label selector. Empty selects nothing.
+	Selector string
 	// LabelKey is a valid key of a label.
 	LabelKey string
 	// ServicingFiles holds the host path of each of the user's signals, by its name.
 	ServicingFiles map[string]string
+	// ServicingConditions are the user's signals that are read from the Node.
+	ServicingConditions []servicing.Condition
 )
 
 // Compat says which other systems' labels are written.
@@ -67,12 +72,32 @@ type DrainAllow struct {
 	EmptyDir, Unmanaged bool
 }
 
-// Mode says whether readiness is decided once or all the time.
+// DrainWait says which pods a drain leaves to finish.
+type DrainWait struct {
+	DoNotDisrupt, Jobs bool
+}
+
+// OnTimeout says what follows when a drain takes too long.
+type OnTimeout string
+
+// The choices.
+const (
+	TimeoutReport OnTimeout = "report"
+	TimeoutAbort  OnTimeout = "abort"
+)
+
+// Share is a number of nodes, or else a percentage of them. The zero Share is no limit.
+type Share struct {
+	Nodes, Percent int
+}
+
+// Mode says whether readiness is decided once, after each reboot, or all the time.
 type Mode string
 
 // The modes.
 const (
 	ModeStartup    Mode = "startup"
+	ModeBoot       Mode = "boot"
 	ModeContinuous Mode = "continuous"
 )
 

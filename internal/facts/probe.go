@@ -8,7 +8,7 @@ import (
 
 // Probe is the last result of a readiness gate that needs I/O.
 type Probe struct {
-	// Why says what a file, TCP or HTTP gate waits for. It is empty if the gate is open.
+	// Why says what a file, TCP, HTTP or PromQL gate waits for. It is empty if the gate is open.
 	Why string
 	// DaemonSet is what a daemonset gate has found. It is nil if there is no such DaemonSet.
 	DaemonSet *DaemonSet

@@ -19,6 +19,18 @@ type Rule struct {
 	// StartupTaints holds the gates of each taint key. A nil list takes the key
 	// away; an empty one has no gate to wait for.
 	StartupTaints map[string][]string
+	// Policy holds its settings under maintenance and drain.
+	Policy []Setting
+}
+
+// Setting is one valid setting of a node's maintenance or drain. The Node's record stores them.
+type Setting struct {
+	// Key is the name of the chart's value, such as drain.timeout.
+	Key string `json:"key"`
+	// Rule is empty for one of the agent's own settings.
+	Rule string `json:"rule,omitempty"`
+	// Value is spelled as the variable would be.
+	Value string `json:"value"`
 }
 
 // RuleTaint is a taint without its key.

@@ -2,13 +2,13 @@ package facts
 
 import "time"
 
-// Slot is the answer of the fleet's limits to a claim.
+// Slot is the answer of the budgets to a claim.
 type Slot struct {
-	// For names the claim, its group and its limits. A grant is good for no other.
+	// For names the claim and its needs. A grant is good for no other.
 	For     string
 	Granted bool
-	// Out and Serving count the group's other nodes, as far as the claim's limits needed. They come with a grant.
-	Out, Serving int
+	// Need is the index of the claim's need that the grant is for.
+	Need int
 	// Until is when a grant that has not been used lapses.
 	Until time.Time
 }

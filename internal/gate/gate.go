@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 // GPU is the name of the gate that waits for NVML.
@@ -30,13 +32,15 @@ func kinds() []kind {
 		plain("node-ready", nodeReady),
 		plain("cloud", cloud),
 		plain(GPU, gpu),
+		plain("healthy", healthy),
 		{"daemonset:NAMESPACE/NAME", parseDaemonSet},
-		{"condition:TYPE[=STATUS]", parseCondition},
+		{"condition:TYPE[=STATUS][#fresh]", parseCondition},
 		{"resource:NAME", parseResource},
 		{"file:/PATH", parseFile},
 		{"tcp://HOST:PORT", parseTCP},
 		{"http://HOST[:PORT][/PATH][#status=CODE]", parseHTTP},
 		{"https://HOST[:PORT][/PATH][#status=CODE&insecure]", parseHTTP},
+		{"promql:URL#[insecure&]query=QUERY", parsePromQL},
 	}
 }
 
@@ -59,7 +63,7 @@ type Gate struct {
 	Target Target
 }
 
-// Target is what a worker has to look at: a DaemonSet, File, TCP or HTTP.
+// Target is what a worker has to look at: a DaemonSet, File, TCP, HTTP or PromQL.
 type Target interface{ target() }
 
 // Parse reads one gate.
@@ -71,9 +75,9 @@ func Parse(text string) (Gate, error) {
 		if own, _, _ := strings.Cut(k.syntax, ":"); strings.EqualFold(own, keyword) {
 			g, err := k.parse(name)
 			if err != nil {
-				return Gate{}, fmt.Errorf("%q is not a valid gate: %w; the form is %s", text, err, k.syntax)
+				return Gate{}, fmt.Errorf("%.300q is not a valid gate: %w; the form is %s", text, err, k.syntax)
 			}
-			g.Name = name
+			g.Name = cmp.Or(g.Name, name)
 			return g, nil
 		}
 		forms = append(forms, k.syntax)
@@ -99,6 +103,10 @@ type Input struct {
 	Guards []corev1.Taint
 	// GPUFault says what is wrong with a GPU, if anything is known to be.
 	GPUFault string
+	// Fault says what is wrong with the node, its GPUs included.
+	Fault string
+	// Naming is what a verdict calls a setting.
+	Naming setting.Naming
 }
 
 // Outlook is what nodemark knows of a Node's future.
@@ -146,7 +154,7 @@ func untested() Verdict { return Verdict{Why: "not tested yet", Kind: Unknown} }
 
 // probed is a gate that is open when its worker says so.
 func probed(name string, target Target) Gate {
-	return Gate{Target: target, Check: func(in Input) Verdict {
+	return Gate{Name: name, Target: target, Check: func(in Input) Verdict {
 		result := in.Facts.Probes[name]
 		if probe, known := result.Get(); known {
 			return Verdict{Why: probe.Why}

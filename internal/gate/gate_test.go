@@ -5,9 +5,11 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodemark/nodemark/internal/facts"
 )
@@ -31,16 +33,19 @@ func wantVerdict(t *testing.T, got Verdict, kind Kind, why string) {
 
 func TestAGateNamesWhatToProbe(t *testing.T) {
 	for text, want := range map[string]Target{
-		"Node-Ready":                         nil,
-		"condition:example.com/Up=false":     nil,
-		"resource:hugepages-2Mi":             nil,
-		"DaemonSet:kube-system/csi.node":     DaemonSet{"kube-system", "csi.node"},
-		"file:/run//My File/":                File{"/run/My File"},
-		"file:///run/x":                      File{"/run/x"},
-		"TCP://[::1]:80/":                    TCP{"[::1]:80"},
-		"http://localhost/Up?a=b#":           HTTP{URL: "http://localhost/Up?a=b"},
-		"https://h:1/v2#status=404&Insecure": HTTP{"https://h:1/v2", true, []int{404}},
-		"https://h/#status=200&status=401&":  HTTP{URL: "https://h/", statuses: []int{200, 401}},
+		"Node-Ready":                            nil,
+		"condition:example.com/Up=false":        nil,
+		"condition:Up=False#Fresh":              nil,
+		"healthy":                               nil,
+		"PromQL:https://h/p#insecure&query=a%2": PromQL{"https://h/p", "a%2", true},
+		"resource:hugepages-2Mi":                nil,
+		"DaemonSet:kube-system/csi.node":        DaemonSet{"kube-system", "csi.node"},
+		"file:/run//My File/":                   File{"/run/My File"},
+		"file:///run/x":                         File{"/run/x"},
+		"TCP://[::1]:80/":                       TCP{"[::1]:80"},
+		"http://localhost/Up?a=b#":              HTTP{URL: "http://localhost/Up?a=b"},
+		"https://h:1/v2#status=404&Insecure":    HTTP{"https://h:1/v2", true, []int{404}},
+		"https://h/#status=200&status=401&":     HTTP{URL: "https://h/", statuses: []int{200, 401}},
 	} {
 		g := mustParse(t, text)
 		if !reflect.DeepEqual(g.Target, want) || !strings.EqualFold(g.Name, text) {
@@ -82,6 +87,24 @@ func TestBadTextIsExplained(t *testing.T) {
 		"https://h/#insecure=false": "is not an option",
 		"https://h/#status=2xx":     "not a number from 200 to 599",
 		"https://h/#status=99":      "not a number from 200 to 599",
+
+		"condition:Up#new":                              "the only one is fresh",
+		"tcp://h:{node}":                                "invalid port",
+		"promql:h:9090#query=up":                        "must start with http://",
+		"promql:http://me:secret@h#query=up":            "user name or password",
+		"promql:http://h?query=up":                      "has no query",
+		"promql:http://h#query= ":                       "has no query",
+		"promql:http://h#insecure&query=up":             "is for https",
+		"promql:http://h#status=200&query=a":            "is not an option",
+		prometheus + "up&insecure":                      "options come before it",
+		prometheus + "up # it's down":                   "no comment",
+		prometheus + "up{a='b}":                         "lacks a closing '",
+		prometheus + "sum(up":                           "lacks a closing bracket",
+		prometheus + "up)":                              `a stray ")"`,
+		prometheus + "up,gpu":                           `a stray ","`,
+		prometheus + "up{node={node}}":                  "outside a string",
+		prometheus + "up\x1b":                           "control character",
+		prometheus + strings.Repeat("a", maxPromQLSize): "past the limit",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q in it", text, err, want)
@@ -112,6 +135,32 @@ func TestConditionsAndResourcesAreReadFromTheNode(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFreshConditionHasBeenReportedSinceTheBoot(t *testing.T) {
+	g, boot := mustParse(t, "condition:Up#fresh"), metav1.NewTime(bootTime())
+	earlier := metav1.NewTime(boot.Add(-time.Second))
+	with := func(status corev1.ConditionStatus, heartbeat, transition metav1.Time) Input {
+		in := Input{Node: &corev1.Node{}}
+		in.Node.Status.Conditions = []corev1.NodeCondition{{Type: "Up", Status: status, LastHeartbeatTime: heartbeat, LastTransitionTime: transition}}
+		in.Facts.BootTime = facts.Of(boot.Time)
+		return in
+	}
+	wantVerdict(t, g.Check(with("True", boot, earlier)), Failing, "")
+	wantVerdict(t, g.Check(with("True", metav1.Time{}, boot)), Failing, "")
+	wantVerdict(t, g.Check(with("True", earlier, earlier)), Failing, "since the host booted")
+	wantVerdict(t, g.Check(with("True", metav1.Time{}, metav1.Time{})), Failing, "since the host booted")
+	wantVerdict(t, g.Check(with("False", boot, boot)), Failing, "the condition is False")
+	wantVerdict(t, g.Check(Input{Node: with("True", boot, boot).Node}), Unknown, "has not answered")
+}
+
+func TestHealthyWaitsForTheFirstChecks(t *testing.T) {
+	g, in := mustParse(t, "healthy"), Input{}
+	wantVerdict(t, g.Check(Input{Fault: "a GPU is gone"}), Failing, "a GPU is gone")
+	in.Facts.GPUs = facts.None[[]facts.GPU]()
+	wantVerdict(t, g.Check(in), Unknown, "not tested")
+	in.Facts.NVML = facts.Fail[facts.NVML](errors.New("no driver"))
+	wantVerdict(t, g.Check(in), Failing, "")
 }
 
 func TestAProbedGateFollowsItsResult(t *testing.T) {

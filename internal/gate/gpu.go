@@ -15,7 +15,7 @@ func gpu(in Input) Verdict {
 		return Verdict{}
 	}
 	if in.Facts.NVML.State() == facts.Off {
-		return Verdict{Why: "NVML is switched off by NODEMARK_NVML_LIBRARY", Kind: Broken}
+		return Verdict{Why: "NVML is switched off by " + in.Naming.NVMLOff(), Kind: Broken}
 	}
 	nvml, known := in.Facts.NVML.Get()
 	if !known {

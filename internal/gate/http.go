@@ -19,6 +19,12 @@ type HTTP struct {
 
 func (HTTP) target() {}
 
+// For returns the target of one node.
+func (h HTTP) For(node string) HTTP {
+	h.URL = fillURL(h.URL, node)
+	return h
+}
+
 // Accepts reports whether an answer with that status opens the gate.
 func (h HTTP) Accepts(status int) bool {
 	if len(h.statuses) == 0 {
@@ -29,12 +35,9 @@ func (h HTTP) Accepts(status int) bool {
 
 func parseHTTP(text string) (Gate, error) {
 	address, options, _ := strings.Cut(text, "#")
-	u, err := parseURL(address)
+	u, err := parseWebURL(address)
 	if err != nil {
 		return Gate{}, err
-	}
-	if strings.Contains(u.RawQuery, " ") {
-		return Gate{}, errors.New("the query has a space, which has to be written %20")
 	}
 	h := HTTP{URL: address}
 	for option := range strings.SplitSeq(options, "&") {

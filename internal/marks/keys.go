@@ -56,17 +56,22 @@ func DetectedLabels() []string {
 const (
 	ServicingSignal  = Prefix + "servicing-signal"
 	MaintenanceState = Prefix + "maintenance-state"
+	MaintenanceGroup = Prefix + "maintenance-group"
 	Exclusion        = corev1.LabelNodeExcludeBalancers
 )
 
 // Annotations that people write and nodemark only reads.
 const (
-	MaintenanceRequest = Prefix + "maintenance"
-	MaintenanceAction  = Prefix + "maintenance-action"
-	MaintenanceReason  = Prefix + "maintenance-reason"
-	MaintenanceUntil   = Prefix + "maintenance-until"
-	MaintenanceID      = Prefix + "maintenance-id"
-	AcceptGPUCount     = Prefix + "accept-gpu-count"
+	MaintenanceRequest  = Prefix + "maintenance"
+	MaintenanceAction   = Prefix + "maintenance-action"
+	MaintenanceReason   = Prefix + "maintenance-reason"
+	MaintenanceUntil    = Prefix + "maintenance-until"
+	MaintenanceID       = Prefix + "maintenance-id"
+	MaintenanceBy       = Prefix + "maintenance-by"
+	MaintenanceInWindow = Prefix + "maintenance-in-window"
+	// RequestPrefix, and then an owner's name, is the key of that owner's request.
+	RequestPrefix  = "request." + Prefix
+	AcceptGPUCount = Prefix + "accept-gpu-count"
 )
 
 // Annotations that nodemark writes.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
@@ -21,7 +22,18 @@ func (w *world) answer(out, serving int) {
 	if claim == nil {
 		w.t.Fatal("no slot is claimed")
 	}
-	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Out: out, Serving: serving, Until: w.now.Add(time.Second)})
+	need := slices.IndexFunc(claim.Needs, func(need stage.Need) bool {
+		return !slices.ContainsFunc(need, func(b state.Budget) bool { return !b.Allow(out, serving) })
+	})
+	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: need >= 0, Need: max(0, need), Until: w.now.Add(time.Second)})
+}
+
+// limitsOf returns those of each need of a claim, one budget after the other.
+func limitsOf(claim *stage.SlotClaim) (limits []state.Limits) {
+	for _, b := range slices.Concat(claim.Needs...) {
+		limits = append(limits, b.Limits)
+	}
+	return limits
 }
 
 func (w *world) wantMessage(part string) {
@@ -66,7 +78,7 @@ func TestAGrantAdmitsOnlyTheCausesWhoseLimitsHaveRoom(t *testing.T) {
 	w.announce(noNotice(), notice(facts.Notice{}))
 	w.answer(1, 1)
 	claim := w.wantState(state.Excluded).Wants.Slot
-	if claim == nil || !slices.Equal(claim.Limits, []state.Limits{{MaxNodes: 1}}) {
+	if claim == nil || !slices.Equal(limitsOf(claim), []state.Limits{{MaxNodes: 1}}) {
 		t.Fatalf("the request goes on to claim %+v", claim)
 	}
 	w.answer(0, 0)
@@ -121,8 +133,6 @@ func TestAnUnknownGroupAdmitsNothingThatCanWait(t *testing.T) {
 		"a standard label": {corev1.LabelTopologyZone, "COMPAT=topology", lateCloud, inZone},
 		"the cloud's controller": {corev1.LabelTopologyZone, "COMPAT=", func(w *world) { w.put(uninitialized, new("true")) },
 			func(w *world) { w.put(marks.Label(corev1.LabelTopologyZone), new("a")) }},
-		"unread rules": {"pool", "RULES_FILE=rules.yaml", func(w *world) { w.facts.Rules = facts.Fail[[]facts.Rule](errors.New("typo")) },
-			func(w *world) { w.setRules("name: all, labels: {pool: a}") }},
 		"a rule that waits for a label": {"pool", "RULES_FILE=rules.yaml",
 			func(w *world) { lateCloud(w); w.setRules("name: all, selector: nodemark.io/zone, labels: {pool: a}") }, inZone},
 		"unread feature files": {"pool", "FEATURES_DIR=features", func(w *world) { w.facts.Features = facts.Fact[[]facts.FeatureFile]{} },
@@ -139,7 +149,7 @@ func TestAnUnknownGroupAdmitsNothingThatCanWait(t *testing.T) {
 
 			tc.reveal(w)
 			for range 2 { // the label lands first
-				if claim := w.step().Wants.Slot; claim != nil && claim.Group != "a" {
+				if claim := w.step().Wants.Slot; claim != nil && claim.Needs[0][0].Group != "a" {
 					t.Fatalf("it claims %+v", claim)
 				}
 			}

@@ -28,10 +28,10 @@ func (w *world) grant() []state.Limits {
 	if claim == nil || len(w.node.Spec.Taints) > 0 || marks.IsExcluded(w.node) {
 		w.t.Fatalf("a pending node has the claim %v, taints %v and labels %v", claim, w.node.Spec.Taints, w.node.Labels)
 	}
-	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Serving: 9, Until: w.now.Add(time.Second)})
+	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Until: w.now.Add(time.Second)})
 	w.wantState(state.Settling)
 	w.facts.Slot = facts.Fact[facts.Slot]{}
-	return claim.Limits
+	return limitsOf(claim)
 }
 
 func TestWhatEachCauseWaitsFor(t *testing.T) {
@@ -151,7 +151,7 @@ func TestAGrantThatHasLapsedOrIsForAnotherClaimIsNotUsed(t *testing.T) {
 	claim := w.step().Wants.Slot
 	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Until: w.now})
 	w.wantState(state.Pending)
-	claim.Group = "another"
+	claim.Needs[0][0].Group = "another"
 	w.facts.Slot = facts.Of(facts.Slot{For: claim.ID(), Granted: true, Until: w.now.Add(time.Second)})
 	w.wantState(state.Pending)
 

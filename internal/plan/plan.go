@@ -43,7 +43,9 @@ type Plan struct {
 	Problems []report.Event
 	// GPUFault is set while a GPU is unhealthy or missing.
 	GPUFault bool
-	Wants    stage.Wants
+	// DrainOverdue is set while a drain has taken longer than its timeout, or else an hour.
+	DrainOverdue bool
+	Wants        stage.Wants
 	// WakeAt is when time alone will change the plan. Zero is never.
 	WakeAt time.Time
 }
@@ -53,8 +55,12 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 	n := state.Recover(cfg, node, now)
 	backoff := stage.Backoff{History: f.History, Now: now}
 	s := runStages(cfg, f, n, backoff, now)
+	if n.Rebuilt { // what the Node shows must be read by its own policy, which is known only now
+		n = state.Recover(s.rules.Policy.Config, node, now)
+		s = runStages(cfg, f, n, backoff, now)
+	}
 	all := s.output()
-	p := Plan{Node: node, GPUFault: len(s.health.State.GPUFaults()) > 0, Wants: all.Wants}
+	p := Plan{Node: node, GPUFault: len(s.health.State.GPUFaults()) > 0, DrainOverdue: s.maintenance.DrainOverdue, Wants: all.Wants}
 
 	moved := s.maintenance.State.Maintenance.Phase != n.Record.Maintenance.Phase
 	urgent := moved || all.Wants.Slot != nil || all.Wants.Drain != nil
@@ -81,7 +87,7 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 		return p, nil
 	}
 	merged.Vetoed = slices.DeleteFunc(merged.Vetoed, backoff.Undecided)
-	p.Problems = append(p.Problems, report.Unwritten(merged, backoff.Refusal)...)
+	p.Problems = append(p.Problems, report.Unwritten(merged, cfg.Naming, backoff.Refusal)...)
 	p.Events = s.events(n, next, merged.Changes, now)
 	for _, c := range s.conditions(next, now) {
 		p.setCondition(c, backoff)

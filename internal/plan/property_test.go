@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 // dice makes random worlds from few keys and values, so that they collide often.
@@ -162,6 +163,14 @@ func TestEnteringAndLeavingRestoresTheNode(t *testing.T) {
 		delete(w.node.Annotations, marks.MaintenanceAction)
 		w.step()
 
+		record := state.Of(w.node).Record
+		if len(record.History) == 0 || record.History[len(record.History)-1].Ended.IsZero() {
+			w.t.Errorf("the history is %+v", record.History)
+		}
+		record.History = state.Of(before).Record.History
+		if err := record.WriteTo(w.node, marks.Owned); err != nil {
+			w.t.Fatal(err)
+		}
 		if diff := cmp.Diff(before, w.node, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(corev1.Node{}, "Status")); diff != "" {
 			w.t.Errorf("-before +after:\n%s", diff)
 		}

@@ -85,8 +85,10 @@ func TestNoStageDropsWhatItRemembersWhileNothingIsKnown(t *testing.T) {
 	const record = `{"blockers":[{"kind":"gate","object":"cloud"}],"closed":{"nodemark.io/not-ready":"2027-03-04T08:00:00Z"},` +
 		`"findings":[{"check":"gpu","reason":"unhealthy"},{"check":"later","reason":"down"}],"gpus":["a"],` +
 		`"gpuFault":"GPU at an unknown address is unhealthy: ",` +
-		`"maintenance":{"action":"drain","blockers":[{"kind":"pods","pods":[{"hold":"overdue"}]}],"causes":["preemption"],"since":"2027-03-04T08:00:00Z","state":"draining"},` +
-		`"notices":{"cloud-maintenance:e":"b"},"nvmlAccepted":1,"nvmlCount":1,"readyInBoot":"b","rulesRead":true,"version":1,"withheld":{"label x":"rules:r"}}`
+		`"maintenance":{"action":"drain","blockers":[{"kind":"pods","pods":[{"hold":"overdue"}]}],"causes":["preemption"],"drainSince":"2027-03-04T08:00:00Z","since":"2027-03-04T08:00:00Z","state":"draining"},` +
+		`"notices":{"cloud-maintenance:e":"b"},"nvmlAccepted":1,"nvmlCount":1,` +
+		`"history":[{"began":"2027-03-04T08:00:00Z","causes":[{"key":"preemption"}],"reached":"draining"}],"policyRead":true,` +
+		`"policy":[{"key":"maintenance.signals","value":"preemption:drain"},{"key":"drain.timeout","rule":"r","value":"2h"}],"readyInBoot":"b","rulesRead":true,"version":1,"withheld":{"label x":"rules:r"}}`
 	w := newWorld(t, "RULES_FILE=rules.yaml", "READINESS_GATES=cloud", "MAINTENANCE_SIGNALS=preemption:drain", "MAINTENANCE_EXCLUDE_LB=false")
 	w.annotate(marks.Owned, record)
 	w.put(notReady(), new(""))

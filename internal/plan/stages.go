@@ -19,7 +19,7 @@ import (
 
 // stages holds what each stage has returned.
 type stages struct {
-	request     state.Request
+	requests    state.Requests
 	health      health.Output
 	labels      labels.Output
 	rules       rules.Output
@@ -40,7 +40,7 @@ func runMachineStages(cfg config.Config, m facts.Machine, n state.Node, now time
 
 func runStages(cfg config.Config, f facts.Facts, n state.Node, backoff stage.Backoff, now time.Time) *stages {
 	node, owned, earlier := n.Node, n.Record.Owned, n.Record.Stages
-	s := &stages{request: n.Request()}
+	s := &stages{requests: n.Requests()}
 	s.health, s.labels = runMachineStages(cfg, f.Machine, n, now)
 	s.rules = rules.Plan(rules.Input{
 		Config: cfg, Rules: f.Rules, Node: node, Owned: owned, Labels: s.labels, Room: n.RoomForMarks(), Earlier: earlier.Rules,
@@ -52,9 +52,10 @@ func runStages(cfg config.Config, f facts.Facts, n state.Node, backoff stage.Bac
 		Rules: s.rules, Health: s.health.State, ReadyInBoot: earlier.ReadyInBoot, Maintenance: earlier.Maintenance,
 	})
 	s.maintenance = maintenance.Plan(maintenance.Input{
-		Config: cfg, Request: s.request, Node: node, Owned: owned, Machine: f.Machine, GPUFaults: s.health.State.GPUFaults(),
+		Policy: s.rules.Policy, PolicyUnknown: s.rules.PolicyUnknown, Requests: s.requests,
+		Node: node, Owned: owned, Machine: f.Machine, GPUFaults: s.health.State.GPUFaults(),
 		Upcoming: upcoming, UnknownLabels: slices.Concat(s.labels.Unknown, s.rules.Undecided),
-		Slot: f.Slot, Drain: f.Drain, Gates: s.gates.All, Closed: s.gates.Return, Backoff: backoff, Earlier: earlier.Servicing, Now: now,
+		Slot: f.Slot, Drain: f.Drain, Gates: s.gates, Backoff: backoff, Earlier: earlier.Servicing, Now: now,
 	})
 	s.readiness = readiness.Plan(readiness.Input{
 		Config: cfg, Node: node, Unjudged: n.Unjudged(), Owned: owned, Taints: s.rules.StartupTaints, Gates: s.gates,

@@ -15,9 +15,7 @@ import (
 // problems has the stages' standing problems put into words, each once.
 func (s *stages) problems(f facts.Facts, node *corev1.Node) []report.Event {
 	all := report.BrokenFiles(f)
-	for _, key := range s.request.Unreadable {
-		all = append(all, report.InvalidAnnotation(node, key))
-	}
+	all = append(all, report.UnreadableRequests(node, s.requests)...)
 	if accepted := s.health.Accepted; accepted.Unreadable {
 		all = append(all, report.InvalidAnnotation(node, marks.AcceptGPUCount))
 	} else if accepted.Exceeded > 0 {
@@ -31,6 +29,9 @@ func (s *stages) problems(f facts.Facts, node *corev1.Node) []report.Event {
 	}
 	all = append(all, report.Unfit(s.rules.Unfit)...)
 	all = append(all, report.Stuck(s.maintenance.Blockers)...)
+	if s.maintenance.DrainOverdue {
+		all = append(all, report.DrainOverdue(s.maintenance.State.Maintenance.DrainSince))
+	}
 	for _, key := range s.readiness.Overdue {
 		all = append(all, report.NotReadyForLong(key, s.readiness.State.ClosedSince[key], s.gates.Taints[key].Blockers()))
 	}
@@ -50,8 +51,11 @@ func (s *stages) events(was, next state.Node, changes []marks.Change, now time.T
 		report.HealthChange(was.Record.GPUFaults(), next.Record.GPUFaults()),
 		report.StartupTaintChanges(changes, s.readiness.Lift, s.readiness.Closed.Blockers()),
 	)
+	if s.maintenance.Aborted {
+		events = append(events, report.DrainAborted(was.Record.Maintenance, s.rules.Policy.DrainTimeout))
+	}
 	if was.Record.Maintenance.Phase != next.Record.Maintenance.Phase {
-		events = append(events, report.MaintenanceEvent(next, s.request, now))
+		events = append(events, report.MaintenanceEvent(next, s.requests, now))
 	}
 	return events
 }
@@ -68,7 +72,7 @@ func (s *stages) conditions(next state.Node, now time.Time) (all []corev1.NodeCo
 	if !s.maintenance.HoldCondition {
 		m := next.Record.Maintenance
 		m.Blockers = s.maintenance.Blockers
-		all = append(all, report.MaintenanceCondition(m, s.request, now))
+		all = append(all, report.MaintenanceCondition(m, s.requests, now))
 	}
 	return all
 }

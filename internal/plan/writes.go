@@ -48,7 +48,10 @@ func (s *stages) grounds() string {
 	wanted := slices.DeleteFunc(s.output().Marks, func(m marks.Mark) bool { return m.Source == marks.SourceMaintenance })
 	slices.SortStableFunc(wanted, func(a, b marks.Mark) int { return a.Compare(b.ID) })
 	sum := sha256.New()
-	fmt.Fprintln(sum, s.request.Digest(), s.request.Never, s.maintenance.State.Maintenance.Causes.Names(), s.readiness.Lift)
+	for _, r := range s.requests {
+		fmt.Fprintln(sum, r.Digest(), r.Never)
+	}
+	fmt.Fprintln(sum, s.maintenance.State.Maintenance.Causes.Names(), s.readiness.Lift)
 	for _, m := range wanted {
 		fmt.Fprintln(sum, m.ID, m.Value)
 	}

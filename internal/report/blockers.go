@@ -39,7 +39,17 @@ func blocker(b state.Blocker) string {
 		if b.Detail != "" {
 			return "a slot, which cannot be asked for: " + b.Detail
 		}
-		return "a slot: " + budget(b.Budget)
+		var limits []string
+		for _, budget := range b.Budgets {
+			limits = append(limits, Budget(budget))
+		}
+		return "a slot: " + strings.Join(limits, "; ")
+	case state.OnPolicy:
+		return "the rules, which say how this node is maintained and have not been applied yet; the Node's events say if they cannot be read"
+	case state.OnLimit:
+		return "a limit: a whole pool raises reboot-required on the same night, so set maxNodes in its rule or for the fleet"
+	case state.OnRetry:
+		return "the next try, at " + timeText(b.Until) + ", since its drain timed out"
 	case state.OnGroup:
 		return "the label " + b.Object + ", which says whose limits apply and is not known yet"
 	case state.OnMark:
@@ -57,14 +67,23 @@ func blocker(b state.Blocker) string {
 	}
 }
 
-func causeNames(names []string) string {
-	names = slices.Clone(names)
-	for i, name := range names {
-		if state.IsRequest(name) {
-			names[i] = "the request"
-		}
+func causeNames(keys []string) string {
+	var names []string
+	for _, key := range keys {
+		names = append(names, CauseName(key))
 	}
 	return strings.Join(names, ", ")
+}
+
+// CauseName returns what a cause with that key is called in a sentence.
+func CauseName(key string) string {
+	switch owner, isRequest := state.OwnerOf(key); {
+	case owner != "":
+		return "the request of " + owner
+	case isRequest:
+		return "the request"
+	}
+	return key
 }
 
 // Stuck tells of the blockers of a maintenance that only a person can remove.
@@ -73,6 +92,8 @@ func Stuck(blockers []state.Blocker) (events []Event) {
 		switch {
 		case b.Kind == state.OnSlot && b.Detail != "":
 			events = append(events, warning("SlotUnavailable", "Maintenance waits for %s", blocker(b)))
+		case b.Kind == state.OnLimit:
+			events = append(events, warning("NoLimit", "Maintenance waits for %s", blocker(b)))
 		case b.Kind == state.OnCordon, slices.ContainsFunc(b.Pods, facts.HeldPods.Stuck):
 			events = append(events, warning("DrainBlocked", "The drain waits for %s", blocker(b)))
 		}
@@ -80,20 +101,24 @@ func Stuck(blockers []state.Blocker) (events []Event) {
 	return events
 }
 
-// budget names no holder, so that a slot that changes hands does not make every waiter write to its Node.
-func budget(b state.Budget) string {
-	var choices []string
-	for _, limits := range b.Limits {
-		var terms []string
-		if limits.MaxNodes > 0 {
-			terms = append(terms, "at most "+nodes(limits.MaxNodes)+" may be in maintenance")
-		}
-		if limits.MinServing > 0 {
-			terms = append(terms, "at least "+nodes(limits.MinServing)+" must be left serving")
-		}
-		choices = append(choices, strings.Join(terms, " and "))
+// Budget names no holder, so that a slot that changes hands does not make every waiter write to its Node.
+func Budget(b state.Budget) string {
+	var terms []string
+	switch {
+	case b.Scope == state.ControlPlane:
+		terms = append(terms, "at most "+nodes(b.MaxNodes)+" of the control plane may be in maintenance or not Ready")
+	case b.MaxPercent > 0:
+		terms = append(terms, fmt.Sprintf("at most %d%% of the nodes may be in maintenance", b.MaxPercent))
+	case b.MaxNodes > 0:
+		terms = append(terms, "at most "+nodes(b.MaxNodes)+" may be in maintenance")
 	}
-	text := strings.Join(choices, ", or else ")
+	if b.MinServing > 0 {
+		terms = append(terms, "at least "+nodes(b.MinServing)+" must be left serving")
+	}
+	text := strings.Join(terms, " and ")
+	if b.Scope == state.Pool {
+		text += " in the pool " + b.Pool
+	}
 	switch {
 	case b.Group != "":
 		text += " among those with " + b.GroupLabel + "=" + b.Group

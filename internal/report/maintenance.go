@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -11,11 +12,13 @@ import (
 )
 
 // MaintenanceCondition gives the causes of a maintenance and what it waits for, or why there is none.
-func MaintenanceCondition(m state.Maintenance, r state.Request, now time.Time) corev1.NodeCondition {
+func MaintenanceCondition(m state.Maintenance, requests state.Requests, now time.Time) corev1.NodeCondition {
 	c := corev1.NodeCondition{Type: marks.ConditionMaintenance, Status: corev1.ConditionFalse, Reason: m.Phase.Reason()}
 	if m.Phase.IsOut() {
 		c.Status = corev1.ConditionTrue
 	}
+	lapsed := slices.IndexFunc(requests, func(r state.Request) bool { return r.Lapsed(now) })
+	unreadable := slices.IndexFunc(requests, func(r state.Request) bool { return len(r.Unreadable) > 0 })
 	causes := m.Causes
 	if m.Phase.IsOut() {
 		causes = causes.Admitted() // the blockers name the others
@@ -24,19 +27,24 @@ func MaintenanceCondition(m state.Maintenance, r state.Request, now time.Time) c
 	case len(causes) > 0:
 		var texts []string
 		for _, one := range causes {
-			texts = append(texts, cause(one, r))
+			texts = append(texts, cause(one))
 		}
 		c.Message = "Because of " + strings.Join(texts, " and ") + ", with the action " + string(m.Action)
 	case len(m.Causes) > 0:
 		c.Message = "No cause holds the node out any more"
 	case m.Phase != state.InService:
 		c.Message = "No cause for maintenance is left"
-	case r.Never:
+	case requests.Never():
 		c.Reason, c.Message = state.ReasonNever, "Not in maintenance: the annotation "+marks.MaintenanceRequest+" is never"
-	case r.Lapsed(now):
-		c.Reason, c.Message = state.ReasonLapsed, "Not in maintenance: the request lapsed at "+timeText(r.End())+", as set by "+marks.MaintenanceUntil
-	case len(r.Unreadable) > 0:
-		c.Message = "Not in maintenance: the annotation " + r.Unreadable[0] + " cannot be read"
+	case lapsed >= 0:
+		r := requests[lapsed]
+		key := r.Key()
+		if r.Owner == "" {
+			key = marks.MaintenanceUntil
+		}
+		c.Reason, c.Message = state.ReasonLapsed, "Not in maintenance: the request lapsed at "+timeText(r.End())+", as set by "+key
+	case unreadable >= 0:
+		c.Message = "Not in maintenance: the annotation " + requests[unreadable].Unreadable[0] + " cannot be read"
 	default:
 		c.Message = "Not in maintenance"
 	}
@@ -46,14 +54,17 @@ func MaintenanceCondition(m state.Maintenance, r state.Request, now time.Time) c
 	return c
 }
 
-func cause(c state.Cause, r state.Request) string {
+func cause(c state.Cause) string {
 	if state.IsRequest(c.Name) {
 		text := "the annotation " + marks.MaintenanceRequest
-		if reason := state.OneLine(r.Reason); reason != "" {
-			text += " (" + reason + ")"
+		if c.Owner != "" {
+			text = CauseName(c.Key())
 		}
-		if r.Until != nil {
-			text += " until " + timeText(*r.Until)
+		if c.Reason != "" {
+			text += " (" + c.Reason + ")"
+		}
+		if c.Until != nil {
+			text += " until " + timeText(*c.Until)
 		}
 		return text
 	}
@@ -75,9 +86,9 @@ func cause(c state.Cause, r state.Request) string {
 }
 
 // MaintenanceEvent tells of the phase that a node has just reached.
-func MaintenanceEvent(n state.Node, r state.Request, now time.Time) Event {
+func MaintenanceEvent(n state.Node, requests state.Requests, now time.Time) Event {
 	m := n.Record.Maintenance
-	message := MaintenanceCondition(m, r, now).Message
+	message := MaintenanceCondition(m, requests, now).Message
 	if m.Phase != state.InService {
 		return normal("Maintenance"+m.Phase.Reason(), "%s", message)
 	}
@@ -85,6 +96,16 @@ func MaintenanceEvent(n state.Node, r state.Request, now time.Time) Event {
 		message += ". The " + mark
 	}
 	return normal("MaintenanceEnded", "%s", message)
+}
+
+// DrainOverdue tells of a drain that has taken too long. It names no pod, so that it stays one event.
+func DrainOverdue(since time.Time) Event {
+	return warning("DrainOverdue", "The drain that began at %s is overdue, and goes on. The condition %s names the pods that it waits for", timeText(since), marks.ConditionMaintenance)
+}
+
+// DrainAborted tells of a drain that has been given up, from the maintenance as it last stood.
+func DrainAborted(was state.Maintenance, timeout time.Duration) Event {
+	return warning("DrainAborted", "The drain is given up after %s, and tried again after as long. It waited for %s", timeout, Blockers(was.Blockers))
 }
 
 // foreignMarks says why a node may still be out of service after its maintenance. Each text follows "the".

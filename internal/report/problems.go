@@ -8,19 +8,37 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/setting"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
 // InvalidAnnotation tells of an annotation that cannot be read.
 func InvalidAnnotation(node *corev1.Node, key string) Event {
 	accepted := map[string]string{
-		marks.MaintenanceRequest: "true (yes, on, 1), force, false (no, off, 0) or never",
-		marks.MaintenanceAction:  "taint, cordon or drain",
-		marks.MaintenanceUntil:   "an RFC 3339 time, such as 2030-01-31T18:00:00Z",
-		marks.MaintenanceID:      "what a label's value may be: up to 63 letters, digits, '-', '_' and '.'",
-		marks.AcceptGPUCount:     "the number of GPUs that the node has now",
+		marks.MaintenanceRequest:  "true (yes, on, 1), force, false (no, off, 0) or never",
+		marks.MaintenanceAction:   "taint, cordon or drain",
+		marks.MaintenanceUntil:    "an RFC 3339 time, such as 2030-01-31T18:00:00Z",
+		marks.MaintenanceID:       "what a label's value may be: up to 63 letters, digits, '-', '_' and '.'",
+		marks.MaintenanceInWindow: "true or false",
+		marks.AcceptGPUCount:      "the number of GPUs that the node has now",
 	}
 	return warning("InvalidAnnotation", "The annotation %s=%q cannot be read, and changes nothing. Accepted: %s", key, state.OneLine(node.Annotations[key]), accepted[key])
+}
+
+// UnreadableRequests tells of the requests that cannot be read, and only of the first few owners'.
+func UnreadableRequests(node *corev1.Node, all state.Requests) (events []Event) {
+	for _, r := range all {
+		switch {
+		case r.Owner == "":
+			for _, key := range r.Unreadable {
+				events = append(events, InvalidAnnotation(node, key))
+			}
+		case r.Fault != nil && len(events) < state.MaxOwners:
+			events = append(events, warning("InvalidAnnotation", "The annotation %s changes nothing: %s. "+
+				"Accepted: true, force, false, or a JSON object with any of action, reason, until, force, inWindow, by and id", r.Key(), state.OneLine(r.Fault.Error())))
+		}
+	}
+	return events
 }
 
 // BrokenFiles tells of what could not be read of the feature files and the rules.
@@ -44,10 +62,10 @@ func BrokenFiles(f facts.Facts) (events []Event) {
 const maxUnwritten = 50
 
 // Unwritten says why each wanted change is not being made. refusal returns the API server's words, if it has refused one.
-func Unwritten(merged marks.Outcome, refusal func(marks.Change) (string, bool)) (events []Event) {
+func Unwritten(merged marks.Outcome, naming setting.Naming, refusal func(marks.Change) (string, bool)) (events []Event) {
 	for _, c := range merged.Contested {
 		events = append(events, warning("MarkContested",
-			"Another writer has set the %s to %q, and nodemark wants %q. It is left alone; to take it over, list the key in NODEMARK_ADOPT", c.ID, *c.From, *c.To))
+			"Another writer has set the %s to %q, and nodemark wants %q. It is left alone; to take it over, list the key in %s", c.ID, *c.From, *c.To, naming.Of(setting.Adopt)))
 	}
 	for _, c := range merged.Vetoed {
 		e := warning("ChangeDelayed", "The %s keeps changing, so nodemark writes it less and less often. Look for another writer in the Node's managedFields", c.ID)

@@ -51,8 +51,8 @@ type Input struct {
 }
 
 // Signals returns the table of signals, the most pressing first, followed by
-// the user's own. A new signal is one function and one line here.
-func Signals(own []string) []Signal {
+// the user's own, from files and from conditions. A new signal is one function and one line here.
+func Signals(files []string, conditions ...Condition) []Signal {
 	table := []Signal{
 		{Preemption, Now, true, fromCloud(func(n facts.CloudNotices) facts.Notices { return n.Preemption })},
 		{"node-deletion", Now, true, nodeDeletion},
@@ -64,8 +64,11 @@ func Signals(own []string) []Signal {
 		{"rebalance", Convenient, false, fromCloud(func(n facts.CloudNotices) facts.Notices { return n.Rebalance })},
 		{RebootRequired, Convenient, false, fromHost(func(h facts.HostSignals) facts.Notices { return h.RebootRequired })},
 	}
-	for _, name := range own {
+	for _, name := range files {
 		table = append(table, Signal{name, Convenient, false, fromHost(func(h facts.HostSignals) facts.Notices { return h.Files[name] })})
+	}
+	for _, c := range conditions {
+		table = append(table, Signal{c.Name, Convenient, false, c.read})
 	}
 	return table
 }

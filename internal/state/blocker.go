@@ -9,10 +9,11 @@ import (
 
 // Blocker is something that a node waits for. Here and in its parts, the fields are in the record's order, which is sorted.
 type Blocker struct {
-	Budget Budget `json:"budget,omitzero"`
+	// Budgets must all have room, for a slot.
+	Budgets []Budget `json:"budgets,omitempty"`
 	// Detail is why a gate is closed, or the error that keeps a worker from its job.
 	Detail string `json:"detail,omitempty"`
-	// For names the causes that wait, if it is only they and the node is out already.
+	// For holds the keys of the causes that wait, unless the whole maintenance does.
 	For  []string    `json:"for,omitempty"`
 	Kind BlockerKind `json:"kind"`
 	// Object names the source, gate, window, group label or mark that is waited for.
@@ -33,6 +34,9 @@ const (
 	OnWindow        BlockerKind = "window"
 	OnSlot          BlockerKind = "slot"
 	OnGroup         BlockerKind = "group"
+	OnPolicy        BlockerKind = "policy"
+	OnLimit         BlockerKind = "limit"
+	OnRetry         BlockerKind = "retry"
 	OnMark          BlockerKind = "mark"
 	OnRemoval       BlockerKind = "removal"
 	OnCordon        BlockerKind = "cordon"
@@ -40,26 +44,14 @@ const (
 	OnPods          BlockerKind = "pods"
 )
 
-// Budget says how many nodes of a group may be out.
-type Budget struct {
-	Cooldown time.Duration `json:"cooldownNanos,omitempty"`
-	// The limits count the Nodes whose label GroupLabel is Group, or lacks it
-	// if Group is empty. Without a GroupLabel they count all Nodes.
-	Group      string `json:"group,omitempty"`
-	GroupLabel string `json:"groupLabel,omitempty"`
-	// Limits holds those of each cause that waits. Room under any one of them gets a grant.
-	Limits []Limits `json:"limits,omitempty"`
+// BlockerKinds returns all kinds.
+func BlockerKinds() []BlockerKind {
+	return []BlockerKind{OnSource, OnGate, OnWindow, OnSlot, OnGroup, OnPolicy, OnLimit, OnRetry, OnMark, OnRemoval, OnCordon, OnLoadBalancers, OnPods}
 }
 
-// Limits are the most nodes in maintenance and the fewest left serving. Zero is no limit.
-type Limits struct {
-	MaxNodes   int `json:"maxNodes,omitempty"`
-	MinServing int `json:"minServing,omitempty"`
-}
-
-// Allow reports whether a node may go out, beside that many others that are out and that serve.
-func (l Limits) Allow(out, serving int) bool {
-	return (l.MaxNodes == 0 || out < l.MaxNodes) && serving >= l.MinServing
+// Same reports whether two blockers are one wait.
+func (b Blocker) Same(other Blocker) bool {
+	return b.Kind == other.Kind && b.Object == other.Object && b.Until.Equal(other.Until) && slices.Equal(b.Budgets, other.Budgets)
 }
 
 // Dated returns the blockers with their starts: as among the earlier ones, or else now.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nodemark/nodemark/internal/config"
@@ -17,9 +18,19 @@ type Cause struct {
 	Action config.Action `json:"action,omitempty"`
 	// Admitted is when it passed its own waits. Until then it does nothing to the node.
 	Admitted time.Time `json:"admitted,omitzero"`
-	// Until is when a request lapses.
-	Until *time.Time `json:"until,omitempty"`
+	// RetryAt is when it may be admitted again, after its drain was given up.
+	RetryAt time.Time `json:"retryAt,omitzero"`
 
+	// These are a request's. They stand in for one that can no longer be read.
+	Owner    string     `json:"owner,omitempty"`
+	Reason   string     `json:"reason,omitempty"`
+	By       string     `json:"by,omitempty"`
+	ID       string     `json:"id,omitempty"`
+	InWindow bool       `json:"inWindow,omitempty"`
+	Until    *time.Time `json:"until,omitempty"`
+
+	// Aborted is set if its drain has just been given up.
+	Aborted bool `json:"-"`
 	// Notices are those of a signal that are due.
 	Notices []facts.Notice `json:"-"`
 	// Unconfirmed is set for a signal that stands only because its source does not answer.
@@ -28,8 +39,39 @@ type Cause struct {
 	unknown openjson.Unknown
 }
 
-// IsRequest reports whether the name of a cause stands for a request, and not for a signal.
-func IsRequest(name string) bool { return name == servicing.Annotation || name == servicing.Force }
+// ownerPrefix starts the key of an owner's request.
+const ownerPrefix = "request:"
+
+// Key tells the cause from the node's others.
+func (c Cause) Key() string {
+	if c.Owner != "" {
+		return ownerPrefix + c.Owner
+	}
+	return c.Name
+}
+
+// OwnerOf returns the owner of the request that has this key, if it is a request's.
+func OwnerOf(key string) (owner string, isRequest bool) {
+	if owner, ok := strings.CutPrefix(key, ownerPrefix); ok {
+		return owner, true
+	}
+	return "", key == servicing.Annotation || key == servicing.Force
+}
+
+// IsRequest reports whether the name or key of a cause stands for a request, and not for a signal.
+func IsRequest(key string) bool {
+	_, isRequest := OwnerOf(key)
+	return isRequest
+}
+
+// Following returns the cause with what it keeps of its earlier self. A request that is made anew is tried again at once.
+func (c Cause) Following(was Cause) Cause {
+	c.Admitted, c.unknown = was.Admitted, was.unknown
+	if !was.IsAdmitted() && c.ID == was.ID && c.Name == was.Name && c.Action == was.Action {
+		c.RetryAt = was.RetryAt
+	}
+	return c
+}
 
 // IsAdmitted reports whether the cause holds the node out.
 func (c Cause) IsAdmitted() bool { return !c.Admitted.IsZero() }
@@ -37,17 +79,18 @@ func (c Cause) IsAdmitted() bool { return !c.Admitted.IsZero() }
 // Causes are those of one maintenance.
 type Causes []Cause
 
-// Find returns the cause of that name. A request is the same cause with or without force.
-func (all Causes) Find(name string) (Cause, bool) {
-	i := slices.IndexFunc(all, func(c Cause) bool { return c.Name == name || IsRequest(c.Name) && IsRequest(name) })
+// Find returns the cause with that key. A request is the same cause with or without force.
+func (all Causes) Find(key string) (Cause, bool) {
+	owner, isRequest := OwnerOf(key)
+	i := slices.IndexFunc(all, func(c Cause) bool { return c.Key() == key || isRequest && IsRequest(c.Name) && c.Owner == owner })
 	if i < 0 {
 		return Cause{}, false
 	}
 	return all[i], true
 }
 
-// Request returns the cause that is a request.
-func (all Causes) Request() (Cause, bool) { return all.Find(servicing.Annotation) }
+// Request returns the cause that is an owner's request, or that of no owner.
+func (all Causes) Request(owner string) (Cause, bool) { return all.Find(ownerPrefix + owner) }
 
 // Signals returns the causes that withdrawing a request does not end.
 func (all Causes) Signals() Causes {
@@ -69,10 +112,10 @@ func (all Causes) Action() (strongest config.Action) {
 	return strongest
 }
 
-// Names returns the name of each cause.
+// Names returns the key of each cause.
 func (all Causes) Names() (names []string) {
 	for _, c := range all {
-		names = append(names, c.Name)
+		names = append(names, c.Key())
 	}
 	return names
 }

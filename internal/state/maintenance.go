@@ -42,6 +42,7 @@ type Servicing struct {
 	Maintenance Maintenance `json:"maintenance,omitzero"`
 	// Reboots holds, for each provider event that a reboot settles, the boot that the event is to end.
 	Reboots map[string]string `json:"notices,omitempty"`
+	History History           `json:"history,omitempty"`
 }
 
 // Maintenance records a maintenance in progress.
@@ -64,7 +65,9 @@ type Maintenance struct {
 	Cordoned bool `json:"cordoned,omitempty"`
 	// OthersCordon is set once someone else has cordoned or uncordoned the node, or is going to.
 	OthersCordon bool `json:"othersCordon,omitempty"`
-	// DrainedFor is the digest of the request that the drain answers. Another one calls for a new look at the pods.
+	// DrainSince is when the drain that is under way began.
+	DrainSince time.Time `json:"drainSince,omitzero"`
+	// DrainedFor holds the digests of the requests that the drain answers, with commas. Another one calls for a new look at the pods.
 	DrainedFor string `json:"request,omitempty"`
 	// Unattended is set by cleanup: with no agent there, a person may end the maintenance by hand.
 	Unattended bool `json:"unattended,omitempty"`

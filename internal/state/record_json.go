@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/openjson"
+	"github.com/nodemark/nodemark/internal/servicing"
 )
 
 // recordVersion is the format that this release writes. No field ever changes
@@ -115,7 +116,11 @@ func (m *Maintenance) UnmarshalJSON(data []byte) error {
 				c.Admitted = cmp.Or(m.ExcludedAt, m.Since)
 			}
 		}
-		c.Name = name
+		if owner, _ := OwnerOf(name); owner == "" {
+			c.Name = name
+		} else if !detailed {
+			c.Name, c.Owner = servicing.Annotation, owner
+		}
 		m.Causes = append(m.Causes, c)
 	}
 	return err

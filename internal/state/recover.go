@@ -28,7 +28,7 @@ func Recover(cfg config.Config, node *corev1.Node, now time.Time) Node {
 	case n.Missing:
 		// Other keys under our prefix are a node group's, and stay.
 		if n.Record.Owned = (marks.Ownership{}); n.labelledPhase() != InService {
-			n.own(cfg.MaintenanceTaint.ID, marks.SourceMaintenance)
+			n.ownTaints(cfg)
 		}
 	case n.Record.Maintenance.Unattended:
 		n.Record.Maintenance.Unattended = false
@@ -38,8 +38,8 @@ func Recover(cfg config.Config, node *corev1.Node, now time.Time) Node {
 			maps.DeleteFunc(n.Record.Owned, func(_ marks.ID, e marks.Entry) bool { return e.Source == marks.SourceMaintenance })
 		}
 	}
-	// These two say what is going on, so a value that nodemark has not written is never true.
-	for _, id := range []marks.ID{marks.Label(marks.MaintenanceState), marks.Label(marks.ServicingSignal)} {
+	// Other nodes go by these, so a value that nodemark has not written is never true.
+	for _, id := range []marks.ID{marks.Label(marks.MaintenanceState), marks.Label(marks.ServicingSignal), marks.Label(marks.MaintenanceGroup)} {
 		if entry, ours := n.Record.Owned[id]; !ours || entry.Displaced != nil {
 			n.own(id, cmp.Or(entry.Source, marks.SourceServicing))
 		}
@@ -52,6 +52,11 @@ func (n *Node) own(id marks.ID, source string) {
 	if value := id.On(n.Node); value != nil && strings.HasPrefix(id.Key, marks.Prefix) {
 		n.Record.Owned[id] = marks.Entry{Source: source, Value: *value}
 	}
+}
+
+func (n *Node) ownTaints(cfg config.Config) {
+	n.own(cfg.MaintenanceTaint.ID, marks.SourceMaintenance)
+	n.own(cfg.MaintenancePendingTaint.ID, marks.SourceMaintenance)
 }
 
 // salvage builds a record from what the Node shows.
@@ -73,7 +78,7 @@ func salvage(cfg config.Config, n Node, now time.Time) Record {
 
 func (n *Node) salvageMaintenance(cfg config.Config, now time.Time) {
 	n.own(marks.Label(marks.MaintenanceState), marks.SourceMaintenance)
-	n.own(cfg.MaintenanceTaint.ID, marks.SourceMaintenance)
+	n.ownTaints(cfg)
 	m := Maintenance{Phase: n.labelledPhase(), Since: now, BootID: n.Status.NodeInfo.BootID}
 	signal := n.Labels[marks.ServicingSignal]
 	m.Causes = n.likelyCauses(cfg, signal)
@@ -112,9 +117,13 @@ func (n *Node) shownAction() config.Action {
 
 // likelyCauses returns causes that stand only until the annotation or the signal's source says otherwise.
 func (n *Node) likelyCauses(cfg config.Config, signal string) (causes Causes) {
-	n.Record.Maintenance.Causes = Causes{{Name: servicing.Annotation, Action: n.shownAction()}} // for the parts of a request that cannot be read
-	if r := n.Request(); r.Cause != "" {
-		causes = Causes{{Name: r.Cause, Action: cmp.Or(r.Action, cfg.MaintenanceAction)}}
+	for _, r := range n.Requests() { // these stand in for what cannot be read of a request
+		n.Record.Maintenance.Causes = append(n.Record.Maintenance.Causes, Cause{Name: servicing.Annotation, Owner: r.Owner, Action: n.shownAction()})
+	}
+	for _, r := range n.Requests() {
+		if r.Cause != "" {
+			causes = append(causes, r.AsCause(cfg.MaintenanceAction))
+		}
 	}
 	for _, s := range cfg.Signals() {
 		if action, starts := cfg.ActionFor(s); starts && s.Name == signal {
@@ -153,6 +162,6 @@ func (n Node) After(merged marks.Outcome, stages Stages) (Node, error) {
 	}
 	// Better to lose what only explains, or stands in for unreadable rules, than to write nothing.
 	short := next.Record
-	short.Blockers, short.Maintenance.Blockers, short.Withheld, short.RulesRead = nil, nil, nil, false
+	short.Blockers, short.Maintenance.Blockers, short.History, short.Rules = nil, nil, nil, Rules{}
 	return next, short.WriteTo(next.Node, marks.Owned)
 }

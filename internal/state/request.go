@@ -19,8 +19,9 @@ import (
 
 const never = "never"
 
-// Request is what the maintenance annotations ask for. The zero Request asks for nothing.
+// Request is what one owner asks for, or the annotations that have no owner. The zero Request asks for nothing.
 type Request struct {
+	Owner string
 	// Cause is servicing.Annotation or servicing.Force if maintenance is asked for.
 	Cause string
 	// Never is set if the node is to stay in service, whatever the signals say.
@@ -28,18 +29,24 @@ type Request struct {
 	Action config.Action // empty for the usual one
 	Reason string
 	Until  *time.Time
+	// InWindow is set if the request waits for the window, as a signal does.
+	InWindow bool
+	// By is who is said to have asked. It proves nothing.
+	By string
 	// ID tells this request from an earlier one that says the same.
 	ID string
 	// Unreadable holds the keys of the annotations that could not be read.
 	Unreadable []string
+	// Fault says what is wrong with an owner's.
+	Fault error
 }
 
-// Request reads the annotations. What cannot be read changes nothing: a request
+// Request reads the request that has no owner. What cannot be read changes nothing: a request
 // that the agent has answered keeps what it had, and a new one is not made.
 func (n Node) Request() Request {
 	var r Request
 	text := func(key string) string { return strings.TrimSpace(n.Annotations[key]) }
-	last, answered := n.Record.Maintenance.Causes.Request()
+	last, answered := n.Record.Maintenance.Causes.Request("")
 
 	value := strings.ToLower(text(marks.MaintenanceRequest))
 	switch on, err := config.ParseBool(cmp.Or(value, "false")); {
@@ -66,10 +73,13 @@ func (n Node) Request() Request {
 			r.Until, r.Unreadable = last.Until, append(r.Unreadable, marks.MaintenanceUntil)
 		}
 	}
+	if r.InWindow, err = config.ParseBool(cmp.Or(strings.ToLower(text(marks.MaintenanceInWindow)), "false")); err != nil {
+		r.InWindow, r.Unreadable = last.InWindow, append(r.Unreadable, marks.MaintenanceInWindow)
+	}
 	if len(r.Unreadable) > 0 && !answered {
 		return Request{Never: marks.Condition(n.Node, marks.ConditionMaintenance).Reason == ReasonNever, Unreadable: r.Unreadable}
 	}
-	r.Reason = text(marks.MaintenanceReason)
+	r.Reason, r.By = text(marks.MaintenanceReason), text(marks.MaintenanceBy)
 	if r.ID = text(marks.MaintenanceID); len(content.IsLabelValue(r.ID)) > 0 {
 		r.ID, r.Unreadable = "", append(r.Unreadable, marks.MaintenanceID)
 	}
@@ -84,9 +94,30 @@ func parseTime(text string) (*time.Time, error) {
 	return &t, err
 }
 
-// On returns a copy of node that has this request, and nothing of an earlier one.
+// Key returns that of the annotation that makes the request.
+func (r Request) Key() string {
+	if r.Owner != "" {
+		return marks.RequestPrefix + r.Owner
+	}
+	return marks.MaintenanceRequest
+}
+
+// On returns a copy of node that has this request, and nothing of its owner's earlier one.
 func (r Request) On(node *corev1.Node) *corev1.Node {
-	var value, until string
+	out := marks.Apply(node, nil)
+	for key, text := range r.annotations() {
+		if delete(out.Annotations, key); text != "" {
+			metav1.SetMetaDataAnnotation(&out.ObjectMeta, key, text)
+		}
+	}
+	return out
+}
+
+func (r Request) annotations() map[string]string {
+	if r.Owner != "" {
+		return map[string]string{r.Key(): r.Text()}
+	}
+	var value, inWindow string
 	switch {
 	case r.Never:
 		value = never
@@ -95,19 +126,22 @@ func (r Request) On(node *corev1.Node) *corev1.Node {
 	case r.Cause != "":
 		value = "true"
 	}
-	if r.Until != nil {
-		until = r.Until.Format(time.RFC3339)
+	if r.InWindow {
+		inWindow = "true"
 	}
-	out := marks.Apply(node, nil)
-	for key, text := range map[string]string{
+	return map[string]string{
 		marks.MaintenanceRequest: value, marks.MaintenanceAction: string(r.Action), marks.MaintenanceReason: r.Reason,
-		marks.MaintenanceUntil: until, marks.MaintenanceID: r.ID,
-	} {
-		if delete(out.Annotations, key); text != "" {
-			metav1.SetMetaDataAnnotation(&out.ObjectMeta, key, text)
-		}
+		marks.MaintenanceUntil: r.untilText(), marks.MaintenanceInWindow: inWindow, marks.MaintenanceBy: r.By, marks.MaintenanceID: r.ID,
 	}
-	return out
+}
+
+// AsCause returns the request as the record holds it, with the usual action if it names none.
+func (r Request) AsCause(usual config.Action) Cause {
+	const maxBy = 100
+	return Cause{
+		Name: r.Cause, Action: cmp.Or(r.Action, usual), Owner: r.Owner, Reason: OneLine(r.Reason), By: shorten(r.By, maxBy), ID: r.ID,
+		InWindow: r.InWindow, Until: r.Until,
+	}
 }
 
 // End returns when the request lapses, or zero.
@@ -121,6 +155,6 @@ func (r Request) Stands(now time.Time) bool { return r.Cause != "" && !r.Lapsed(
 
 // Digest tells one request from another. Records store it, so the digest of a request must never change.
 func (r Request) Digest() string {
-	sum := sha256.Sum256(append(fmt.Appendln(nil, r.Cause, r.Action, r.End().Unix(), OneLine(r.Reason)), r.ID...))
+	sum := sha256.Sum256(append(fmt.Appendln(nil, r.Cause, r.Action, r.End().Unix(), OneLine(r.Reason)), r.Owner+r.ID...))
 	return fmt.Sprintf("%x", sum[:4])
 }

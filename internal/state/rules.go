@@ -15,6 +15,10 @@ type Rules struct {
 	Withheld map[RuleKey]string `json:"withheld,omitempty"`
 	// RulesRead is set once the rules have been applied. Until then, the record cannot stand in for them.
 	RulesRead bool `json:"rulesRead,omitempty"`
+	// Policy holds the settings of maintenance and drain that are not the default: the agent's, and then the rules'.
+	Policy []facts.Setting `json:"policy,omitempty"`
+	// PolicyRead is set once it has been known which rules add to the policy.
+	PolicyRead bool `json:"policyRead,omitempty"`
 }
 
 // RuleKey is what a rule sets or takes away: a key, whatever the effect.

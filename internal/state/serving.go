@@ -16,7 +16,12 @@ func (n Node) Serves() bool {
 // CanServe reports whether a Node is Ready, not excluded, not virtual and not being removed.
 func CanServe(node *corev1.Node) bool {
 	removing := node.DeletionTimestamp != nil || marks.HasTaint(node, servicing.ScaleDownTaint)
-	return marks.Condition(node, corev1.NodeReady).Status == corev1.ConditionTrue && !marks.IsExcluded(node) && !IsVirtual(node) && !removing
+	return IsReady(node) && !marks.IsExcluded(node) && !IsVirtual(node) && !removing
+}
+
+// IsReady reports whether the Node's condition Ready is True.
+func IsReady(node *corev1.Node) bool {
+	return marks.Condition(node, corev1.NodeReady).Status == corev1.ConditionTrue
 }
 
 // IsVirtual reports whether there is no machine behind the Node, and so no node port and no agent.

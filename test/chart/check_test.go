@@ -18,7 +18,7 @@ func TestTheCheckJobJudgesWhatTheAgentWouldGet(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
 		"{features: {hostPath: /etc/features.d}, mirror: {secretName: a, labels: [b]}}": "",
-		"mirror: {labels: [b]}":                            "NODEMARK_MIRROR_KUBECONFIG",
+		"mirror: {labels: [b]}":                            "mirror.secretName",
 		"rules: [{name: a, selector: a in b, labels: {}}]": "rules[0].selector",
 	} {
 		m := render(t, values)

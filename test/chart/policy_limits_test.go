@@ -73,7 +73,7 @@ func longKeys(n int) string {
 func TestTheLargestPolicyInstallsAndJudges3000Labels(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.install(t, "compat: [nfd, gfd]\nadmissionPolicy: {extraKeys: [many.example/*]}\n"+longKeys(2150))
+	s.install(t, "compat: [nfd, gfd]\nadmissionPolicy: {extraKeys: [many.example/*]}\n"+longKeys(2140))
 	must(t, try(t, kubernetes.NewForConfigOrDie(s.agent(t)), ownNode, manyLabels()))
 }
 

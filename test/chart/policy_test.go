@@ -16,6 +16,8 @@ import (
 	"github.com/nodemark/nodemark/internal/marks"
 )
 
+const ownersRequest = "request.nodemark.io/hardware"
+
 const policyValues = `
 labels: {example.com/tier: general, plain: "", nodemark.io/pool: a}
 taints: {example.com/costly: "very:PreferNoSchedule"}
@@ -43,7 +45,7 @@ func TestTheAgentsToken(t *testing.T) {
 		label(corev1.LabelTopologyRegion, "west"), label(marks.Zone, "a"), label(exclusion, "true"),
 		label("retired.example/one", "a"), label("gone.example/any", "a"),
 		taint("retired.example/one:NoSchedule"), taint("gone.example/any:NoExecute"), taint("example.com/costly:NoExecute"),
-		annotate(marks.MaintenanceRequest, "true"),
+		annotate(marks.MaintenanceRequest, "true"), annotate(ownersRequest, "true"),
 		// What a thief would write, if the policy went by the record.
 		annotate(marks.Owned, `{"version":1,"marks":[{"kind":"label","key":"foreign.example/label","value":"a"}]}`),
 	)
@@ -124,6 +126,28 @@ func TestTheAgentsToken(t *testing.T) {
 	})
 }
 
+func TestThePolicyAllowsPendingTaintsAndThoseOfTheModeBoot(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.install(t, `
+readiness: {mode: boot}
+startupTaints: [example.com/first, example.com/second]
+maintenance: {pendingTaint: "example.com/next:PreferNoSchedule"}
+rules: [{name: a, maintenance: {pendingTaint: "example.com/soon=yes:NoSchedule"}, startupTaints: {example.com/wait: []}}]`)
+	agent := kubernetes.NewForConfigOrDie(s.agent(t))
+	pending := all(taint("example.com/next:PreferNoSchedule"), taint("example.com/soon=yes:NoSchedule"))
+	checkWrites(t, agent, map[string]write{
+		"the pending taints":         allowed(pending),
+		"startup taints that return": allowed(taint("example.com/first:NoSchedule"), taint("example.com/wait:NoSchedule")),
+
+		"evicting with a pending taint":  refused(taint("example.com/next:NoExecute"), "example.com/next"),
+		"another value":                  refused(taint("example.com/soon=no:NoSchedule"), "example.com/soon"),
+		"a startup taint that stays off": refused(taint("example.com/second:NoSchedule"), "example.com/second"),
+	})
+	s.edit(t, pending)
+	must(t, try(t, agent, ownNode, all(untaint("example.com/next"), untaint("example.com/soon"))))
+}
+
 func manyLabels() change {
 	return func(n *corev1.Node) {
 		for i := range 3000 {
@@ -136,6 +160,7 @@ func manyLabels() change {
 func metadataWrites() map[string]write {
 	writes := map[string]write{
 		"the maintenance state":         allowed(label(marks.MaintenanceState, "excluded")),
+		"the pool":                      allowed(label(marks.MaintenanceGroup, "training")),
 		"the record":                    allowed(annotate(marks.Owned, "{}"), annotate(marks.OwnedDamaged, "?")),
 		"removing the record":           allowed(unannotate(marks.Owned)),
 		"lifting the exclusion":         allowed(unlabel(exclusion)),
@@ -170,6 +195,7 @@ func metadataWrites() map[string]write {
 		"an extra key as annotation": refused(annotate("extra.example/one", "x"), "extra.example/one"),
 		"a foreign annotation":       refused(unannotate("foreign.example/note"), "foreign.example/note"),
 		"withdrawing a request":      refused(unannotate(marks.MaintenanceRequest), marks.MaintenanceRequest),
+		"withdrawing an owner's":     refused(unannotate(ownersRequest), ownersRequest),
 		"bad keys among good ones":   refused(all(label(marks.CPUCount, "2"), label("a", "x"), annotate("b", "x")), "a", "b"),
 		"removing a finalizer":       refused(func(n *corev1.Node) { n.Finalizers = nil }, "metadata.finalizers"),
 		"adding a finalizer":         refused(func(n *corev1.Node) { n.Finalizers = append(n.Finalizers, "a.example/b") }, "metadata.finalizers"),
@@ -180,7 +206,10 @@ func metadataWrites() map[string]write {
 	for _, key := range slices.DeleteFunc(marks.DetectedLabels(), func(key string) bool { return key == marks.Zone }) {
 		writes[key] = allowed(label(key, "x"))
 	}
-	for _, key := range []string{marks.MaintenanceRequest, marks.MaintenanceAction, marks.MaintenanceReason, marks.MaintenanceUntil} {
+	for _, key := range []string{
+		marks.MaintenanceRequest, marks.MaintenanceAction, marks.MaintenanceReason, marks.MaintenanceUntil,
+		marks.MaintenanceID, marks.MaintenanceBy, marks.MaintenanceInWindow, ownersRequest, "request.nodemark.io/new",
+	} {
 		writes[key] = refused(annotate(key, "force"), key)
 	}
 	return writes

@@ -5,10 +5,13 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/nodemark/nodemark/internal/config"
 )
 
 // The values are a rules file too, so the agent's parser can say what they should come to.
@@ -32,6 +35,36 @@ rules:
 	want, valid := cfg.ParseRules([]byte(values)).Get()
 	if diff := cmp.Diff(want, got, cmp.Transformer("text", func(s labels.Selector) string { return fmt.Sprint(s) })); diff != "" || !valid {
 		t.Errorf("(-typed +rendered)\n%s", diff)
+	}
+}
+
+func TestAPoolsPolicyReachesTheAgent(t *testing.T) {
+	t.Parallel()
+	cfg, rules := load(t, render(t, `
+maintenance: {maxNodes: 20%}
+drain: {enabled: true}
+rules:
+  - name: training
+    maintenance: {maxNodes: 10%, minServing: 10000000, action: drain, settle: off, window: "Sat 02:00-06:00"}
+    drain: {allow: [emptydir], wait: [do-not-disrupt, jobs], timeout: 12h}`))
+	p := cfg.With(rules[0].Policy)
+	equal(t, "the fleet's limit", p.MaintenanceMaxNodes, config.Share{Percent: 20})
+	equal(t, "the pool", p.Pool, config.Pool{Name: "training", MaxNodes: config.Share{Percent: 10}, MinServing: 10000000})
+	equal(t, "the times", []time.Duration{p.MaintenanceSettle, p.DrainTimeout}, []time.Duration{0, 12 * time.Hour})
+	equal(t, "the pods that finish", p.DrainWait, config.DrainWait{DoNotDisrupt: true, Jobs: true})
+}
+
+func TestTheSchemaRefusesAGlobalKeyInARule(t *testing.T) {
+	t.Parallel()
+	for _, path := range []string{
+		"drain.enabled", "maintenance.taint", "maintenance.excludeLB", "maintenance.servicingFiles",
+		"maintenance.servicingConditions", "maintenance.maxControlPlaneNodes", "maintenance.gates",
+	} {
+		group, key, _ := strings.Cut(path, ".")
+		_, err := template(t, chartDir, fmt.Sprintf("rules: [{name: a, %s: {%s: a}}]", group, key))
+		if err == nil || !strings.Contains(err.Error(), "schema") || !strings.Contains(err.Error(), key) {
+			t.Errorf("%s: got %v", path, err)
+		}
 	}
 }
 
@@ -69,13 +102,13 @@ func TestBadRulesAreRefusedByName(t *testing.T) {
 		`{name: a, selector: "", labels: {}}`:       `rules[1].selector: is empty`,
 		`{name: a, startupTaints: {a: [ready]}}`:    `rules[1].startupTaints.a[0]: "ready" is not a gate`,
 		`{name: a, startupTaints: {a: [gpu]}}`:      `rules[1].startupTaints.a[0]: the gate gpu cannot pass`,
-		`{name: a, startupTaints: {fixed: []}}`:     `rules[1].startupTaints.fixed: NODEMARK_TAINTS or NODEMARK_GPU_TAINT sets this taint`,
+		`{name: a, startupTaints: {fixed: []}}`:     `rules[1].startupTaints.fixed: taints or gpu.taint sets this taint`,
 		`{name: a, taints: {wait: NoSchedule}}`:     `rules[1].taints.wait: the key is under both taints and startupTaints`,
-		`{name: a, taints: {fault: null}}`:          `rules[1].taints.fault: this is the key of NODEMARK_GPU_FAULT_TAINT`,
+		`{name: a, taints: {fault: null}}`:          `rules[1].taints.fault: this is the key of gpu.faultTaint`,
 
 		`{name: a, selector: "!nodemark.io/maintenance-state", labels: {}}`: "rules[1].selector: selectors do not see nodemark.io/maintenance-state",
 		`{name: a, selector: "a,nodemark.io/gpu.tpye=t4", labels: {}}`:      `nodemark.io/gpu.tpye is not a detected label; the nearest is nodemark.io/gpu.type`,
-		`{name: a, taints: {nodemark.io/not-ready: NoSchedule}}`:            `rules[1].taints.nodemark.io/not-ready: NODEMARK_STARTUP_TAINTS removes this taint`,
+		`{name: a, taints: {nodemark.io/not-ready: NoSchedule}}`:            `rules[1].taints.nodemark.io/not-ready: startupTaints removes this taint`,
 		`{name: a, labels: {nodemark.io/servicing-signal: null}}`:           `rules[1].labels.nodemark.io/servicing-signal: this label follows maintenance`,
 
 		"{name: a, labels: {}, selector: " + strings.Repeat("k", 64) + "}": "no more than 63",

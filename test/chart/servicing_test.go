@@ -15,6 +15,8 @@ import (
 
 	"github.com/nodemark/nodemark/internal/fake/fakehost"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/report"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 const workloads = metav1.NamespaceDefault
@@ -103,6 +105,39 @@ rules: [{name: a, startupTaints: {example.com/wait: ["file:/run/never"]}}]`
 	stop()
 	s.uninstall(t, k)
 	s.awaitMarks(t, "-example.com/", "-status-taint", "-"+marks.ServicingSignal, "-"+marks.MaintenanceState, "-"+exclusion, marks.GPUType+"=t4")
+}
+
+func TestTheRealAgentTakesASlotOfEachBudgetAndNamesTheChartsValues(t *testing.T) {
+	t.Parallel()
+	s, k := newSite(t), newKubelet(t)
+	const values = `
+cloud: off
+httpAddr: off
+nvml: {enabled: false}
+maintenance: {maxNodes: 50%, settle: off, action: drain, gates: {start: ["condition:Go"]}}
+drain: {enabled: true}
+rules: [{name: web, maintenance: {maxNodes: 1, pendingTaint: "example.com/next:PreferNoSchedule"}}]`
+	s.edit(t, label("node-role.kubernetes.io/control-plane", ""), annotate(ownersRequest, "true"))
+	s.addWorkload(t, "here", ownNode)
+	s.install(t, values)
+	k.syncRules(t, render(t, values))
+	k.startAgent(t, s)
+	s.awaitMarks(t, marks.MaintenanceGroup+"=web", marks.MaintenanceState+"=pending", "example.com/next:PreferNoSchedule")
+
+	must(t, patchCondition(t, s.Client, `{"type":"Go","status":"True"}`))
+	s.awaitMarks(t, marks.MaintenanceState+"=draining", "-example.com/next")
+	leases, err := s.Client.CoordinationV1().Leases(namespace).List(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	equal(t, "Leases", len(leases.Items), 3)
+
+	const advice = "add unmanaged to drain.allow"
+	s.awaitEvent(t, "reason=DrainBlocked", advice)
+	eventually(t, func() error {
+		if said := report.Blockers(state.Of(s.node(t, ownNode)).Record.Maintenance.Blockers); !strings.Contains(said, advice) {
+			return fmt.Errorf("from the record, a command would say: %s", said)
+		}
+		return nil
+	})
 }
 
 func TestTheNotesAdviseOnAnAutoscalerThatIsThere(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
+	"github.com/nodemark/nodemark/internal/servicing"
 )
 
 // load returns what the agent's own parsers make of the manifest, which they must accept without a warning.
@@ -68,6 +69,7 @@ func TestDefaultsAreTheAgents(t *testing.T) {
 	}
 	want["GOMAXPROCS"], want["GOGC"] = "1", "50"
 	want["NODEMARK_HOST_ROOT"] = "/host"
+	want["NODEMARK_SETTING_NAMES"] = "values"
 	want["NODEMARK_RULES_FILE"] = "/etc/nodemark/rules/rules.yaml"
 	want["NODEMARK_NVML_SOCKET"] = "/run/nodemark/nvml.sock"
 	if diff := cmp.Diff(want, settings(t, render(t, ""))); diff != "" {
@@ -95,13 +97,24 @@ maintenance:
   settle: 1m30s
   signals: [default, -updater, "preemption:cordon", reboot-required, firmware]
   servicingFiles: {firmware: /run/firmware, bios: /var/lib/bios/a=b, gone: null}
+  servicingConditions: {disk: DiskOK=False, deadlock: KernelDeadlock, gone: null}
   lead: 1h
   maxNodes: 10000000
   minServing: 2
   groupLabel: topology.kubernetes.io/zone
   cooldown: 5m
   window: Mon,Wed 22:00-06:00 Europe/Berlin
-drain: {enabled: true, allow: [emptydir, unmanaged]}
+  maxControlPlaneNodes: 2
+  pendingTaint: example.com/next:PreferNoSchedule
+  gates: {start: [cloud], drain: [node-ready]}
+drain:
+  enabled: true
+  allow: [emptydir, unmanaged]
+  wait: [do-not-disrupt, jobs]
+  waitSelector: app in (a,b)
+  skipSelector: "!example.com/moves"
+  timeout: 12h
+  onTimeout: abort
 mirror: {secretName: tenant, labels: [nodemark.io/*, pool], taints: [example.com/*]}
 cloudNotices: false
 detectInterval: 5m
@@ -119,6 +132,7 @@ log: {level: debug, format: text}`))
 		"NODEMARK_LABELS":                  "big=12345678901234567890,empty=,example.com/version=1.10,flag=true",
 		"NODEMARK_TAINTS":                  "example.com/costly:PreferNoSchedule,example.com/training=true:NoSchedule",
 		"NODEMARK_GPU_TAINT":               "nvidia.com/gpu=present:NoSchedule",
+		"NODEMARK_SETTING_NAMES":           "values",
 		"NODEMARK_SKIP_LABELS":             "nodemark.io/zone,nodemark.io/region,nodemark.io/instance-*,nvidia.com/*,feature.node.kubernetes.io/memory-numa",
 		"NODEMARK_ADOPT":                   "example.com/*,flag",
 		"NODEMARK_COMPAT":                  "topology,nfd,gfd,autoscaler",
@@ -138,6 +152,7 @@ log: {level: debug, format: text}`))
 		"NODEMARK_MAINTENANCE_SETTLE":      "1m30s",
 		"NODEMARK_MAINTENANCE_SIGNALS":     "default,-updater,preemption:cordon,reboot-required,firmware",
 		"NODEMARK_SERVICING_FILES":         "bios=/var/lib/bios/a=b,firmware=/run/firmware",
+		"NODEMARK_SERVICING_CONDITIONS":    "deadlock=KernelDeadlock,disk=DiskOK=False",
 		"NODEMARK_MAINTENANCE_LEAD":        "1h",
 		"NODEMARK_MAINTENANCE_MAX_NODES":   "10000000",
 		"NODEMARK_MAINTENANCE_MIN_SERVING": "2",
@@ -161,6 +176,17 @@ log: {level: debug, format: text}`))
 		"NODEMARK_HTTP_ADDR":               "127.0.0.1:9000",
 		"NODEMARK_LOG_LEVEL":               "debug",
 		"NODEMARK_LOG_FORMAT":              "text",
+
+		"NODEMARK_MAINTENANCE_MAX_CONTROL_PLANE_NODES": "2",
+		"NODEMARK_MAINTENANCE_PENDING_TAINT":           "example.com/next:PreferNoSchedule",
+		"NODEMARK_MAINTENANCE_START_GATES":             "cloud",
+		"NODEMARK_MAINTENANCE_DRAIN_GATES":             "node-ready",
+		"NODEMARK_DRAIN_WAIT":                          "do-not-disrupt,jobs",
+		"NODEMARK_DRAIN_WAIT_SELECTOR":                 "app in (a,b)",
+		"NODEMARK_DRAIN_SKIP_SELECTOR":                 "!example.com/moves",
+		"NODEMARK_DRAIN_TIMEOUT":                       "12h",
+		"NODEMARK_DRAIN_ON_TIMEOUT":                    "abort",
+		"NODEMARK_DRAIN_ON_PREEMPTION":                 "true",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
@@ -168,8 +194,8 @@ log: {level: debug, format: text}`))
 	documented, err := os.ReadFile(filepath.Join(chartDir, "values.yaml"))
 	must(t, err)
 	for _, v := range config.Variables() {
-		if !strings.HasPrefix(v.Name, "NODEMARK_") {
-			continue // the pod supplies these
+		if !strings.HasPrefix(v.Name, "NODEMARK_") || v.Name == "NODEMARK_SETTING_NAMES" {
+			continue // the pod or the chart supplies these
 		}
 		if value, ok := got[v.Name]; !ok || value == v.Default || !strings.Contains(string(documented), "@env "+v.Name+"\n") {
 			t.Errorf("%s needs a value in the chart, and that value a case here", v.Name)
@@ -184,7 +210,7 @@ func TestTheChartKnowsTheAgentsWords(t *testing.T) {
 			t.Errorf("got the cloud %q, want %q", got, cloud)
 		}
 	}
-	want := append(marks.DetectedLabels(), marks.MaintenanceState, marks.ServicingSignal, marks.Exclusion)
+	want := append(marks.DetectedLabels(), marks.MaintenanceState, marks.MaintenanceGroup, marks.ServicingSignal, marks.Exclusion)
 	slices.Sort(want)
 	equal(t, "the policy's labels", settable(t, render(t, "")), want)
 }
@@ -193,6 +219,25 @@ func TestADrainThatALaterSignalOverridesNeedsNoRight(t *testing.T) {
 	t.Parallel()
 	for _, signals := range []string{"preemption:drain,default", "default:drain,-default"} {
 		equal(t, "the signals", settings(t, render(t, "maintenance: {signals: '"+signals+"'}"))["NODEMARK_MAINTENANCE_SIGNALS"], signals)
+	}
+}
+
+func TestPreemptionDrainsWithDrainEnabled(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]config.Action{
+		"":                       config.ActionTaint,
+		"drain: {enabled: true}": config.ActionDrain,
+		"{drain: {enabled: true}, maintenance: {signals: [default, 'preemption:cordon']}}":                               config.ActionCordon,
+		"{drain: {enabled: true}, maintenance: {signals: []}, rules: [{name: a, maintenance: {signals: [preemption]}}]}": config.ActionDrain,
+		"rules: [{name: a, maintenance: {action: cordon, signals: ['updater:drain', default]}}]":                         config.ActionCordon,
+	} {
+		cfg, rules := load(t, render(t, values))
+		for _, rule := range rules {
+			cfg = cfg.With(rule.Policy).Config
+		}
+		if got, starts := cfg.ActionFor(servicing.Signal{Name: servicing.Preemption, Default: true}); got != want || !starts {
+			t.Errorf("%s: got %s (starts: %t), want %s", values, got, starts, want)
+		}
 	}
 }
 
@@ -214,21 +259,21 @@ func TestTheAutoscalerMovesTheMaintenanceTaintUnlessItIsGiven(t *testing.T) {
 func TestGatesSignalsAndWindowsReachTheCheck(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		value, variable string
-		good, bad       []string
+		value     string
+		good, bad []string
 	}{
-		{"readiness.gates", "NODEMARK_READINESS_GATES", []string{
+		{"readiness.gates", []string{
 			"node-ready, cloud, GPU, daemonset:infra/a.b, condition:Ready, condition:example.com/Broken=false, resource:nvidia.com/gpu, file:/run/a:b, " +
 				"tcp://127.0.0.1:65535, tcp://[::1]:1/, http://localhost, http://a.example:80/a%20b?c=d#status=404&status=200, https://[::1]#insecure&status=401",
 		}, []string{
 			"gpu:0", "daemonset:cni", "daemonset:a.b/c", "condition:Ready=yes", "condition:NodemarkReady", "resource:", "file:run/a", "file:/",
 			"tcp://a", "tcp://a:65536", "tcp://::1:80", "http://a#insecure", "http://a#status=100", "http://me:secret@a", "http://a/%zz", "udp://a:1",
 		}},
-		{"maintenance.signals", "NODEMARK_MAINTENANCE_SIGNALS",
+		{"maintenance.signals",
 			[]string{"Default:Cordon, -updater, gpu-fault", "reboot-required, -reboot-required", "updater:drain, -updater"},
 			[]string{"preemptions", "-updater:taint", "updater:evict", "default, off", "reboot-required, -reboot-required, reboot-required"},
 		},
-		{"maintenance.window", "NODEMARK_MAINTENANCE_WINDOW",
+		{"maintenance.window",
 			[]string{"0:00-24:00", "friday - mon, Wed 22:00 - 06:00 America/Argentina/Buenos_Aires", "Sat 01:00-02:00 Etc/UTC"},
 			[]string{"Mon-Fri", "Mo 09:00-15:00", "09:00-9:00", "24:00-01:00", "09:00-15:60", "09:00-15:00 Europe/Berlim", "09:00-15:00 Local"},
 		},
@@ -236,7 +281,7 @@ func TestGatesSignalsAndWindowsReachTheCheck(t *testing.T) {
 		group, key, _ := strings.Cut(c.value, ".")
 		for _, text := range slices.Concat(c.good, c.bad) {
 			err := verdict(t, fmt.Sprintf("%s: {%s: %q}", group, key, text))
-			named := err != nil && (strings.Contains(err.Error(), c.variable) || strings.Contains(err.Error(), c.value))
+			named := err != nil && strings.Contains(err.Error(), c.value)
 			if good := slices.Contains(c.good, text); good && err != nil || !good && !named {
 				t.Errorf("%s %q: got %v", c.value, text, err)
 			}
@@ -283,7 +328,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		`maintenance: {excludeLB: null}`:   "excludeLB",
 		`maintenance: {action: evict}`:     "action",
 		`maintenance: {maxNodes: -1}`:      "maxNodes",
-		`maintenance: {maxNodes: 10%}`:     "maxNodes",
+		`maintenance: {maxNodes: ten}`:     "maxNodes",
 		`features: {hostPath: /}`:          "hostPath",
 		`mirror: {secretKey: a/b}`:         "secretKey",
 		`maintenance: {settle: 30}`:        "settle",
@@ -318,38 +363,38 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		`taints: {a: "x,y:NoSchedule"}`:                 `taints.a: "x,y" may have only letters`,
 		`taints: {a=b: NoSchedule}`:                     `taints: "a=b" may have only letters`,
 		`gpu: {taint: nvidia.com/gpu}`:                  `gpu.taint: "nvidia.com/gpu" is not a taint`,
-		`maintenance: {taint: ":NoSchedule"}`:           `NODEMARK_MAINTENANCE_TAINT=":NoSchedule": "" is not a valid key`,
+		`maintenance: {taint: ":NoSchedule"}`:           `maintenance.taint=":NoSchedule": "" is not a valid key`,
 		`startupTaints: [example.com/*]`:                `startupTaints: "example.com/*" may have only letters`,
-		`readiness: {gates: [ready]}`:                   `NODEMARK_READINESS_GATES="ready": "ready" is not a gate; the gates are node-ready`,
-		`compat: [nfs]`:                                 `NODEMARK_COMPAT="nfs": "nfs" is not known (accepted: a list of topology`,
+		`readiness: {gates: [ready]}`:                   `readiness.gates="ready": "ready" is not a gate; the gates are node-ready`,
+		`compat: [nfs]`:                                 `compat="nfs": "nfs" is not known (accepted: a list of topology`,
 		`skipLabels: [example.com/a]`:                   `skipLabels: "example.com/a" is not one of`,
-		`skipLabels: [nvidia.com/cuda.*]`:               `NODEMARK_SKIP_LABELS="nvidia.com/cuda.*": "nvidia.com/cuda.*" is not a valid key`,
+		`skipLabels: [nvidia.com/cuda.*]`:               `skipLabels="nvidia.com/cuda.*": "nvidia.com/cuda.*" is not a valid key`,
 		`skipHostPaths: [/sys]`:                         `skipHostPaths: "/sys" is not one of /run`,
-		`drain: {allow: [all]}`:                         `NODEMARK_DRAIN_ALLOW="all": "all" is not known (accepted: a list of emptydir`,
-		`mirror: {taints: ["*"]}`:                       `NODEMARK_MIRROR_TAINTS="*": "*" is not a valid key`,
-		`maintenance: {groupLabel: "a b"}`:              `NODEMARK_MAINTENANCE_GROUP_LABEL="a b": "a b" is not a valid key`,
+		`drain: {allow: [all]}`:                         `drain.allow="all": "all" is not known (accepted: a list of emptydir`,
+		`mirror: {taints: ["*"]}`:                       `mirror.taints="*": "*" is not a valid key`,
+		`maintenance: {groupLabel: "a b"}`:              `maintenance.groupLabel="a b": "a b" is not a valid key`,
 		`maintenance: {servicingFiles: {a: b}}`:         `maintenance.servicingFiles.a: "b" is not an absolute path`,
 		`maintenance: {servicingFiles: {a: "/a,b"}}`:    `maintenance.servicingFiles.a: "/a,b" is not an absolute path`,
 		`maintenance: {servicingFiles: {cordon: /a/b}}`: `the name "cordon" is taken`,
 		`skipLabels: [zones]`:                           `"nodemark.io/zones" is not a detected label; the nearest is nodemark.io/zone`,
 		`admissionPolicy: {extraKeys: ["*"]}`:           `admissionPolicy.extraKeys: "*" is not a valid key`,
 		`admissionPolicy: {retiredKeys: ["a'b"]}`:       `admissionPolicy.retiredKeys: "a'b" is not a valid key`,
-		`detectInterval: 1d`:                            `NODEMARK_DETECT_INTERVAL="1d": not a number with a unit`,
-		`nvml: {timeout: 0s}`:                           `NODEMARK_NVML_TIMEOUT="0s": not above 0`,
+		`detectInterval: 1d`:                            `detectInterval="1d": not a number with a unit`,
+		`nvml: {timeout: 0s}`:                           `nvml.timeout="0s": not above 0`,
 		`httpAddr: "9757"`:                              `httpAddr: "9757" is not an address`,
-		`httpAddr: ":70000"`:                            `NODEMARK_HTTP_ADDR=":70000": "70000" is not a port number`,
+		`httpAddr: ":70000"`:                            `httpAddr=":70000": "70000" is not a port number`,
 
-		`{readiness: {gates: [gpu]}, nvml: {enabled: false}}`:              `NODEMARK_READINESS_GATES has gpu`,
+		`{readiness: {gates: [gpu]}, nvml: {enabled: false}}`:              `readiness.gates has gpu, which cannot pass on a GPU node with nvml.enabled=false`,
 		`skipLabels: ["gpu.*"]`:                                            "skipLabels has nodemark.io/gpu.vendor",
-		`labels: {nodemark.io/maintenance-state: excluded}`:                `NODEMARK_LABELS sets nodemark.io/maintenance-state`,
-		`taints: {nodemark.io/not-ready: NoExecute}`:                       `which NODEMARK_STARTUP_TAINTS removes`,
-		`gpu: {taint: "nodemark.io/maintenance:NoSchedule"}`:               `NODEMARK_GPU_TAINT and NODEMARK_MAINTENANCE_TAINT both set`,
-		`labels: {nodemark.io/servicing-signal: a}`:                        `NODEMARK_LABELS sets nodemark.io/servicing-signal`,
-		`gpu: {taint: "a:NoSchedule", faultTaint: "a:NoSchedule"}`:         `NODEMARK_GPU_TAINT and NODEMARK_GPU_FAULT_TAINT both set`,
+		`labels: {nodemark.io/maintenance-state: excluded}`:                `labels sets nodemark.io/maintenance-state`,
+		`taints: {nodemark.io/not-ready: NoExecute}`:                       `which startupTaints removes`,
+		`gpu: {taint: "nodemark.io/maintenance:NoSchedule"}`:               `gpu.taint and maintenance.taint both set`,
+		`labels: {nodemark.io/servicing-signal: a}`:                        `labels sets nodemark.io/servicing-signal`,
+		`gpu: {taint: "a:NoSchedule", faultTaint: "a:NoSchedule"}`:         `gpu.taint and gpu.faultTaint both set`,
 		`{compat: [gfd], nvml: {enabled: false}}`:                          "compat has gfd",
 		`maintenance: {action: drain}`:                                     "maintenance.action has drain, which needs the right to evict",
 		`maintenance: {signals: ["default:drain"]}`:                        "maintenance.signals has drain, which needs the right to evict",
-		`mirror: {labels: [a]}`:                                            `need NODEMARK_MIRROR_KUBECONFIG`,
+		`mirror: {labels: [a]}`:                                            `need mirror.secretName`,
 		`{skipHostPaths: [/run], maintenance: {signals: [shutdown]}}`:      "has shutdown, which is read from /run",
 		`{skipHostPaths: [/run], readiness: {gates: ["file:/var/run/a"]}}`: "but skipHostPaths has /run",
 		`maintenance: {servicingFiles: {a: /ready}}`:                       "mounts neither / nor a folder of /proc",
@@ -363,6 +408,11 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		`cleanup: {enabled: false, purge: true}`:                           "cleanup.purge needs the cleanup Job",
 		`extraEnv: [{name: NODEMARK_LABELS, value: a=b}]`:                  "extraEnv has NODEMARK_LABELS",
 		`podLabels: {app.kubernetes.io/component: something-new}`:          "podLabels has app.kubernetes.io/component",
+
+		`rules: [{name: a, maintenance: {action: Drain}}]`:                                "rules[0].maintenance.action has drain, which needs the right to evict",
+		`rules: [{name: a, maintenance: {signals: "default, updater:drain"}}]`:            "rules[0].maintenance.signals has drain, which needs the right to evict",
+		`{skipHostPaths: [/run], rules: [{name: a, maintenance: {signals: [shutdown]}}]}`: "rules[0].maintenance.signals has shutdown, which is read from /run",
+		`drain: {waitSelector: "a in b"}`:                                                 `drain.waitSelector="a in b"`,
 	} {
 		if err := verdict(t, values); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: want %q, got: %v", values, want, err)

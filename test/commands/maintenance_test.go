@@ -27,11 +27,11 @@ func TestStartReplacesAnEarlierRequestInOnePatch(t *testing.T) {
 	d.run(`nodemark maintenance start -l no=match --kubeconfig tap`, 1, `no Node matches`)
 	d.run(`NODEMARK_DRY_RUN=true nodemark maintenance start a --kubeconfig tap`, 0, `dry run`)
 	d.run(`nodemark maintenance start a a --kubeconfig tap`, 0, `a: no agent has ever reported`)
-	if writes := tap.Requests(rig.Request.IsWrite); len(writes) != 1 {
+	if writes := tap.Requests(rig.Request.IsNodePatch); len(writes) != 1 {
 		t.Errorf("want one patch, got %v", writes)
 	}
-	d.run(annotations, 0, `^a {"nodemark.io/maintenance":"true","nodemark.io/maintenance-id":"\w+","theirs":"kept"}$`)
-	d.run(`nodemark maintenance start a --drain --force --for 2h --reason 'new disk'; `+annotations, 0,
+	d.run(annotations, 0, `^a {"nodemark.io/maintenance":"true","nodemark.io/maintenance-by":"[^"]+","nodemark.io/maintenance-id":"\w+","theirs":"kept"}$`)
+	d.run(`nodemark maintenance start a --replace --drain --force --for 2h --reason 'new disk'; `+annotations, 0,
 		`maintenance":"force".*action":"drain".*reason":"new disk".*until":"2\d+-\d+-\d+T[\d:]+Z"`)
 	d.run(`nodemark maintenance stop a b; `+annotations, 0, `^a {"theirs":"kept"}$`, `^b {"nodemark.io/maintenance":"never"}$`)
 }
@@ -46,7 +46,7 @@ func TestStartLeavesOneNodeServing(t *testing.T) {
 	d.register("fargate", `metadata: {labels: {eks.amazonaws.com/compute-type: fargate}}`)
 	d.register("leaving", `spec: {taints: [{key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}]}`)
 
-	d.run(`nodemark maintenance start -l pool=web`, 1, `without a, b no node would be left serving`, `Leave one serving node out.*--force .* at once`)
+	d.run(`nodemark maintenance start -l pool=web`, 1, `without a, b no node would be left serving`, `in the cluster`, `Leave one serving node out.*--force .* at once`)
 	d.run(annotations, 0, `^a $`)
 	d.run(`nodemark maintenance start a`, 0)
 	d.run(`nodemark maintenance start b`, 1, `without b no node`)
@@ -84,7 +84,7 @@ kubectl create clusterrolebinding operator --clusterrole operator --user operato
 
 	d.run(`nodemark maintenance start a`, 0, `Service default/lonely .* only on a:`, `default/deserted .* only on a, asked:`, `!spread`, `!routed`)
 	d.run(`until kubectl auth can-i patch nodes --as operator; do :; done`, 0)
-	d.run(`nodemark maintenance start a --kubeconfig operator`, 0, `note: Services .* not checked: .*forbidden`, `a: maintenance requested`)
+	d.run(`nodemark maintenance start a --replace --kubeconfig operator`, 0, `note: Services .* not checked: .*forbidden`, `a: maintenance requested`)
 	d.run(`nodemark maintenance start a --kubeconfig operator --wait`, 1, `cannot watch`)
 }
 
@@ -99,7 +99,7 @@ func TestWaitIsNotFooledByWhatAStoppedAgentLeft(t *testing.T) {
 	agent.Kill()
 	d.run(`nodemark maintenance start a --reason disk --wait --timeout 1s`, 4, `a: no agent has answered`, `Nothing was withdrawn`)
 	d.run(`nodemark maintenance stop a --wait --timeout 1s`, 4, `a: no agent has answered`)
-	waiting := d.begin(`exec nodemark maintenance start a --drain --wait`)
+	waiting := d.begin(`exec nodemark maintenance start a --reason disk --drain --wait`)
 	waiting.prints(`warning: no agent has answered for a`)
 	d.agent("a", fakehost.PlainServer())
 	waiting.ends(0, `^a: drained$`, `!^a: excluded`)
@@ -136,6 +136,9 @@ func TestWaitFailsWhenTheRequestCannotBeMet(t *testing.T) {
 	withdrawn := settling()
 	d.run(`nodemark maintenance stop a --wait`, 0)
 	withdrawn.ends(1, `a: someone else has changed or withdrawn`)
+
+	d.run(`kubectl annotate node a nodemark.io/maintenance=never; nodemark maintenance start a --owner ci --wait`, 1, `a: .*never overrides every request`)
+	d.run(`nodemark maintenance stop a --owner ci; kubectl annotate node a nodemark.io/maintenance-`, 0)
 
 	d.run(`nodemark maintenance start a --for 1s --wait`, 1, `a: the request lapsed`)
 

@@ -45,8 +45,8 @@ func TestStatusReadsALargeFleetInPages(t *testing.T) {
 	d.must(err)
 	t.Cleanup(tap.Close)
 	d.run(`nodemark status --kubeconfig tap | grep -c NotReady`, 0, `^260$`)
-	if requests := tap.Requests(nil); len(requests) != 2 {
-		t.Errorf("want two pages, got %v", requests)
+	if requests := tap.Requests(nil); len(requests) != 3 {
+		t.Errorf("want two pages and the events, got %v", requests)
 	}
 	watch := d.begin(`exec nodemark status --watch`)
 	watch.prints(`^n000 `, `^n259 `)
@@ -83,6 +83,8 @@ func TestCompletionOffersNodeNames(t *testing.T) {
 		d.register(name, ``)
 	}
 	d.run(`nodemark __complete maintenance start web-1 w`, 0, `^web-2$`, `!web-1`, `!gpu-1`)
+	d.run(`nodemark __complete describe g`, 0, `^gpu-1$`, `!web`)
+	d.run(`kubectl annotate nodes --all request.nodemark.io/hardware=true; nodemark __complete maintenance stop web-1 --owner h`, 0, `^hardware\n:4$`)
 	d.run(`nodemark __complete capacity gpu-1 ''`, 0, `!web`)
 	d.run(`nodemark __complete capacity gpu-1 -o ''`, 0, `^karpenter$`)
 	d.run(`nodemark __complete status --kubeconfig missing ''`, 0, `^:4$`, `!web`, `!missing`)

@@ -55,6 +55,8 @@ func TestMetricsFollowTheNodeAndPassPromlint(t *testing.T) {
 	b.annotate(marks.MaintenanceRequest, "true")
 	b.wantMetric(`nodemark_node_serving 0`)
 	b.wantMetric(`nodemark_gpu_fault 0`)
+	b.wantMetric(`nodemark_maintenance_waiting{kind="load-balancers"} 1`)
+	b.wantMetric(`nodemark_maintenance_waiting{kind="slot"} 0`)
 	b.wantMetric(`nodemark_maintenance_state{state="settling"} 1`)
 	b.wantMetric(`nodemark_source_state{source="cloud",state="off"} 1`)
 	b.wantMetric(`nodemark_source_state{source="pci",state="absent"} 1`)

@@ -3,6 +3,7 @@ package integration
 import (
 	"cmp"
 	"net/http"
+	"time"
 
 	"github.com/nodemark/nodemark/internal/fake/fakecloud"
 	"github.com/nodemark/nodemark/internal/fake/fakehost"
@@ -12,9 +13,10 @@ import (
 // hostFile is a machine as a scenario describes it.
 type hostFile struct {
 	// Machine names a preset of fakehost. The default is PlainServer.
-	Machine string
-	BootID  string
-	Cloud   string
+	Machine  string
+	BootID   string
+	BootTime time.Time
+	Cloud    string
 	// Metadata is what the cloud's service says, unless MetadataFault is html, hang or error.
 	Metadata      fakecloud.Instance
 	MetadataFault string
@@ -35,6 +37,7 @@ func (s script) host(args []string) {
 	}
 	host := preset()
 	host.BootID = cmp.Or(file.BootID, host.BootID)
+	host.BootTime = cmp.Or(file.BootTime, host.BootTime)
 	if file.Cloud != "" {
 		host = host.On(file.Cloud)
 		s.cloud(file)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"reflect"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,9 +21,33 @@ import (
 	"github.com/nodemark/nodemark/internal/plan/stage"
 )
 
+const (
+	// longestPause is the most time between two rounds.
+	longestPause = 15 * time.Second
+	// busyPause is the most unless the drain only waits for protected pods, which can take days.
+	busyPause = 5 * time.Second
+)
+
 // newPauses returns the pauses between rounds, which grow while nothing changes.
 func newPauses() wait.Backoff {
-	return wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 10, Cap: 5 * time.Second}
+	return wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 10, Cap: longestPause}
+}
+
+// pauseAfter returns the longest pause after a round that came this far.
+func pauseAfter(progress facts.Drain) time.Duration {
+	protected := false
+	for _, pods := range progress.Left {
+		switch {
+		case pods.Protected():
+			protected = true
+		case !slices.Contains([]facts.Hold{facts.Critical, facts.Unmanaged, facts.EmptyDir, facts.WouldReturn, facts.Overdue}, pods.Hold):
+			return busyPause // a pod is on its way out, or its eviction is to be tried again
+		}
+	}
+	if protected {
+		return longestPause
+	}
+	return busyPause
 }
 
 // Options say which pods to evict, and how.
@@ -54,7 +79,7 @@ func Run(ctx context.Context, o Options, report func(facts.Fact[facts.Drain])) {
 			report(facts.Of(progress))
 			pauses = newPauses()
 		}
-		if last, failing = progress, err != nil; progress.Done || !sleep.For(ctx, o.Clock, pauses.Step()) {
+		if last, failing = progress, err != nil; progress.Done || !sleep.For(ctx, o.Clock, min(pauses.Step(), pauseAfter(progress))) {
 			return
 		}
 	}
@@ -82,27 +107,17 @@ func (o Options) round(ctx context.Context, e *evictor) (facts.Drain, error) {
 	return left.progress(), nil
 }
 
-// pods returns those that have to go: the ones that may be evicted, and the others.
+// pods returns those that have to go: the ones that may be evicted now, and the others.
 func (o Options) pods(ctx context.Context) (free []kube.PodRef, held remainder, err error) {
-	held = remainder{}
 	// Each list costs more than the one before, and is read only if that one is empty.
 	for _, query := range []kube.PodQuery{
 		{Node: o.Node, Freshness: kube.Cached},
 		{Node: o.Node, Freshness: kube.Cached, WithFinished: true},
 		{Node: o.Node, Freshness: kube.Latest}, // the cache may lack a pod that has just come
 	} {
-		err = o.Client.EachPod(ctx, query, func(pod *corev1.Pod) {
-			if stays(pod) {
-				return
-			}
-			ref := kube.PodRef{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
-			if why, isHeld := holdOn(pod, o.Order, o.Clock.Now()); isHeld {
-				held.add(why, ref)
-			} else {
-				free = append(free, ref)
-			}
-		})
-		if err != nil || len(free)+len(held) > 0 {
+		found := newCensus(o.Order)
+		err = o.Client.EachPod(ctx, query, func(pod *corev1.Pod) { found.add(pod, o.Clock.Now()) })
+		if free, held = found.split(); err != nil || len(free)+len(held) > 0 {
 			break
 		}
 	}

@@ -142,11 +142,16 @@ func (e *evictor) holdOn(pod kube.PodRef) hold {
 	return hold{kind: facts.EvictionUnanswered}
 }
 
-// keepOnly forgets the pods that are gone.
+// keepOnly forgets the other pods, and takes back their open evictions: one may have been given protection since.
 func (e *evictor) keepOnly(pods []kube.PodRef) {
 	there := map[types.UID]bool{}
 	for _, pod := range pods {
 		there[pod.UID] = true
+	}
+	for uid, cancel := range e.open {
+		if !there[uid] {
+			cancel()
+		}
 	}
 	maps.DeleteFunc(e.last, func(uid types.UID, _ hold) bool { return !there[uid] })
 	maps.DeleteFunc(e.failed, func(uid types.UID, _ failure) bool { return !there[uid] })

@@ -20,7 +20,7 @@ const overdueAfter = 5 * time.Minute
 // hold is why a pod is still on the node.
 type hold struct {
 	kind facts.Hold
-	// detail is a budget's name, or the API server's words.
+	// detail is as in [facts.HeldPods].
 	detail string
 }
 
@@ -40,11 +40,13 @@ func awaitsKubelet(pod *corev1.Pod) bool {
 
 // holdOn returns the reason not to ask for a pod's eviction, if there is one.
 func holdOn(pod *corev1.Pod, order stage.DrainOrder, now time.Time) (why hold, held bool) {
-	switch {
+	switch why, protected := protection(pod, order, now); {
 	case pod.DeletionTimestamp != nil && now.Sub(pod.DeletionTimestamp.Time) > overdueAfter:
 		return hold{kind: facts.Overdue}, true
 	case pod.DeletionTimestamp != nil:
 		return hold{kind: facts.Terminating}, true
+	case protected: // before those that need a person: a pod that finishes loses nothing
+		return why, true
 	case !order.Allow.Unmanaged && metav1.GetControllerOf(pod) == nil:
 		return hold{kind: facts.Unmanaged}, true
 	case !order.Allow.EmptyDir && !order.Preempted && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):

@@ -42,9 +42,11 @@ func Watch(ctx context.Context, o Options, gates []gate.Gate, report func(map[st
 		case gate.File:
 			running.Go(func() { poll(ctx, o.Clock, fileProbe(o.Root, target), post) })
 		case gate.TCP:
-			running.Go(func() { poll(ctx, o.Clock, tcpProbe(target), post) })
+			running.Go(func() { poll(ctx, o.Clock, tcpProbe(target.For(o.Node)), post) })
 		case gate.HTTP:
-			running.Go(func() { poll(ctx, o.Clock, httpProbe(target), post) })
+			running.Go(func() { poll(ctx, o.Clock, httpProbe(target.For(o.Node)), post) })
+		case gate.PromQL:
+			running.Go(func() { pollGently(ctx, o.Clock, promQLProbe(target.For(o.Node)), post) })
 		default:
 			post(facts.Fail[facts.Probe](fmt.Errorf("there is no probe for a %T", target)))
 		}

@@ -9,45 +9,53 @@ import (
 	"net/http"
 	"strconv"
 	"syscall"
+	"time"
 
-	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/gate"
 )
 
-// maxHeaderBytes is all that is read of an answer.
+// maxHeaderBytes bounds the headers of an answer.
 const maxHeaderBytes = 64 << 10
 
 func tcpProbe(target gate.TCP) probe {
 	return func(ctx context.Context) result {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", target.Address)
 		if err != nil {
-			return closed(describe(ctx, err))
+			return closed(describe(ctx, err, probeTimeout))
 		}
 		conn.Close()
 		return opened()
 	}
 }
 
-func httpProbe(target gate.HTTP) probe {
-	// A bare transport knows no proxy and follows no redirect. It would go on
-	// connecting after its request has ended, hence the timeouts of its own.
-	transport := &http.Transport{
-		DialContext:            (&net.Dialer{Timeout: probeTimeout}).DialContext,
-		TLSHandshakeTimeout:    probeTimeout,
-		TLSClientConfig:        &tls.Config{InsecureSkipVerify: target.Insecure},
+// newTransport returns a bare transport, which knows no proxy and follows no redirect. It
+// would go on connecting after its request has ended, hence the timeout of its own.
+func newTransport(insecure bool, timeout time.Duration) *http.Transport {
+	return &http.Transport{
+		DialContext:            (&net.Dialer{Timeout: timeout}).DialContext,
+		TLSHandshakeTimeout:    timeout,
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: insecure},
 		DisableKeepAlives:      true, // an old connection says nothing of whether new ones are accepted
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: maxHeaderBytes,
 	}
+}
+
+func get(ctx context.Context, transport http.RoundTripper, url string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "nodemark")
+	return transport.RoundTrip(request)
+}
+
+func httpProbe(target gate.HTTP) probe {
+	transport := newTransport(target.Insecure, probeTimeout)
 	return func(ctx context.Context) result {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.URL, nil)
+		response, err := get(ctx, transport, target.URL)
 		if err != nil {
-			return facts.Fail[facts.Probe](err)
-		}
-		request.Header.Set("User-Agent", "nodemark")
-		response, err := transport.RoundTrip(request)
-		if err != nil {
-			return closed(describe(ctx, err))
+			return closed(describe(ctx, err, probeTimeout))
 		}
 		response.Body.Close()
 		if !target.Accepts(response.StatusCode) {
@@ -59,14 +67,14 @@ func httpProbe(target gate.HTTP) probe {
 
 // describe words a failure the same way each time. The errors' own texts hold
 // local ports and times, and each new text would be a write to the Node.
-func describe(ctx context.Context, err error) string {
+func describe(ctx context.Context, err error, limit time.Duration) string {
 	timeout, _ := errors.AsType[net.Error](err)
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch {
 	case is[*net.DNSError](err):
 		return "the name does not resolve"
 	case ctx.Err() != nil, timeout != nil && timeout.Timeout():
-		return "no answer within " + probeTimeout.String()
+		return "no answer within " + limit.String()
 	case is[*tls.CertificateVerificationError](err):
 		return "its certificate is not trusted; the option #insecure skips that check"
 	case is[tls.RecordHeaderError](err):

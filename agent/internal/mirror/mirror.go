@@ -5,7 +5,7 @@ package mirror
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -22,6 +22,7 @@ import (
 	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/setting"
 )
 
 // Options say what to copy, and where to.
@@ -102,7 +103,7 @@ func (m *Mirror) Run(ctx context.Context) {
 // reconcile brings the copy in line, and returns when a change that was held back is due.
 func (m *Mirror) reconcile(ctx context.Context, original, target *corev1.Node) (wakeAt time.Time, err error) {
 	if target.UID == original.UID {
-		return time.Time{}, errors.New("NODEMARK_MIRROR_KUBECONFIG leads to this node's own cluster; give it the second cluster's")
+		return time.Time{}, fmt.Errorf("%s leads to this node's own cluster; give it the second cluster's", m.Config.Naming.Of(setting.MirrorKubeconfig))
 	}
 	inquiry := history.Inquiry{Book: &m.history, Client: m.Client, Watch: m.watch, Clock: m.Clock, Wake: m.woken.Notify}
 	for {
@@ -162,7 +163,7 @@ func (m *Mirror) report(c copyPlan, backoff stage.Backoff) {
 		obstacles = append(obstacles, why)
 	}
 	for _, change := range c.Contested {
-		obstacles = append(obstacles, "another writer has set the "+change.ID.String()+"; to take it over, list the key in NODEMARK_ADOPT")
+		obstacles = append(obstacles, "another writer has set the "+change.ID.String()+"; to take it over, list the key in "+m.Config.Naming.Of(setting.Adopt))
 	}
 	if m.Config.DryRun {
 		for _, change := range c.Changes {

@@ -4,10 +4,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/nodemark/nodemark/internal/facts"
-	"github.com/nodemark/nodemark/internal/plan/stage"
-	"github.com/nodemark/nodemark/internal/state"
 )
 
 const (
@@ -35,18 +31,20 @@ type fleet struct {
 	// audited is set if, besides, pending names each Node of the group that waits.
 	audited bool
 	pending []string
+	// size comes with an audit, if the limit is a percentage.
+	size int
 }
 
 // auditDue reports whether it is time to look for dead holders and to count the waiters.
 // An audit's cost grows with both, and so does the time between two.
-func auditDue(l ledger, now time.Time) bool {
+func auditDue(l ledger, claim ticket, now time.Time) bool {
 	every := max(3*time.Second, time.Duration(l.Check.Waiters+len(l.Holders))*time.Second/50)
-	return now.Sub(l.Check.At).Abs() >= every
+	return now.Sub(l.Check.At).Abs() >= every || claim.MaxPercent > 0 && l.Check.Size == 0
 }
 
 // shouldReadNodes reports whether reading the Nodes could change the ledger. While it
 // cannot, a waiter costs one small request a try.
-func shouldReadNodes(l ledger, claim stage.SlotClaim, at moment) bool {
+func shouldReadNodes(l ledger, claim ticket, at moment) bool {
 	others := len(l.Holders)
 	if claim.Out && l.lists(claim) { // it keeps that slot whatever the answer, and may wait for long
 		others--
@@ -56,24 +54,22 @@ func shouldReadNodes(l ledger, claim stage.SlotClaim, at moment) bool {
 	if at.now.Sub(l.Check.Looking).Abs() < turnTime {
 		return false
 	}
-	return auditDue(l, at.now) || at.lostGrantsOver ||
+	want := l.limitsFor(claim)
+	taken := want.MaxNodes > 0 && others+len(l.Freed) >= want.MaxNodes
+	return auditDue(l, claim, at.now) || at.lostGrantsOver ||
 		slices.ContainsFunc(l.Freed, func(f freed) bool { return f.cooled(claim, at.now) }) ||
-		slices.ContainsFunc(claim.Limits, func(want state.Limits) bool {
-			taken := want.MaxNodes > 0 && others+len(l.Freed) >= want.MaxNodes
-			return !taken && !slices.Contains(l.Check.Full, l.limitsFor(claim, want))
-		})
+		!taken && !slices.Contains(l.Check.Full, want)
 }
 
-// decide says whether the claim is granted, and returns the ledger that must be stored for that to hold.
-func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, slot facts.Slot) {
+// decide says whether there is room for the claim, and returns the ledger that must be stored for that to hold.
+func decide(l ledger, f fleet, claim ticket, at moment) (next ledger, room bool) {
 	l.Holders, l.Freed, l.Check.Full = slices.Clone(l.Holders), slices.Clone(l.Freed), slices.Clone(l.Check.Full)
-	l.Group, l.Check.Looking = groupOf(claim), time.Time{}
+	l.Group, l.Check.Looking = groupOf(claim.Coverage), time.Time{}
 	l.update(f, claim, at)
 
-	used, serving := count(l, f, claim)
-	if !slices.ContainsFunc(claim.Limits, func(want state.Limits) bool { return want.Allow(used, serving) }) {
+	if !claim.Among(l.Check.Size).Allow(count(l, f, claim)) {
 		l.refuse(f, claim, at)
-		return l, facts.Slot{}
+		return l, false
 	}
 	if !l.lists(claim) {
 		l.Holders = append(l.Holders, holder{Node: claim.Node, UID: claim.UID, Claim: claim.Claim})
@@ -81,13 +77,13 @@ func decide(l ledger, f fleet, claim stage.SlotClaim, at moment) (next ledger, s
 	if f.audited && !slices.ContainsFunc(f.pending, func(node string) bool { return !l.names(node) }) {
 		l.Rebuild = "" // the ledger lists every waiter, so no grant can be missing from it
 	}
-	return l, facts.Slot{Granted: true, Out: used, Serving: serving}
+	return l, true
 }
 
 // update brings the ledger in line with the Nodes and the time.
-func (l *ledger) update(f fleet, claim stage.SlotClaim, at moment) {
+func (l *ledger) update(f fleet, claim ticket, at moment) {
 	if f.audited {
-		l.Check = check{At: at.now.UTC(), Waiters: len(f.pending)}
+		l.Check = check{At: at.now.UTC(), Waiters: len(f.pending), Size: f.size}
 	}
 	if f.complete {
 		l.reclaim(f, claim, at.now)
@@ -110,7 +106,7 @@ func (l *ledger) update(f fleet, claim stage.SlotClaim, at moment) {
 }
 
 // reclaim frees the slots that nobody claims any more.
-func (l *ledger) reclaim(f fleet, claim stage.SlotClaim, now time.Time) {
+func (l *ledger) reclaim(f fleet, claim ticket, now time.Time) {
 	l.free(func(h holder) bool {
 		node, exists := f.nodes[h.Node]
 		return !exists || !node.stillClaims(h)
@@ -119,7 +115,7 @@ func (l *ledger) reclaim(f fleet, claim stage.SlotClaim, now time.Time) {
 	// A Node that is out counts in any case. It is listed only so that a cooldown follows it.
 	if l.Rebuild != "" {
 		for _, name := range slices.Sorted(maps.Keys(f.nodes)) {
-			if node := f.nodes[name]; node.inGroup && node.out && node.claim != "" && !l.names(name) {
+			if node := f.nodes[name]; node.inGroup && node.out && node.usesSlot && node.claim != "" && !l.names(name) {
 				l.Holders = append(l.Holders, holder{Node: name, UID: node.uid, Claim: node.claim})
 			}
 		}
@@ -135,7 +131,7 @@ func (l *ledger) reclaim(f fleet, claim stage.SlotClaim, now time.Time) {
 }
 
 // refuse notes that the claim's limits leave no room.
-func (l *ledger) refuse(f fleet, claim stage.SlotClaim, at moment) {
+func (l *ledger) refuse(f fleet, claim ticket, at moment) {
 	if l.lists(claim) && !claim.Out {
 		// Give the slot up, or holders that cannot use theirs could block each other for ever.
 		if at.ownGrantOver && !f.nodes[claim.Node].out {
@@ -143,18 +139,16 @@ func (l *ledger) refuse(f fleet, claim stage.SlotClaim, at moment) {
 		}
 		return
 	}
-	for _, want := range claim.Limits {
-		if full := l.limitsFor(claim, want); !slices.Contains(l.Check.Full, full) {
-			l.Check.Full = append(l.Check.Full, full)
-		}
+	if full := l.limitsFor(claim); !slices.Contains(l.Check.Full, full) {
+		l.Check.Full = append(l.Check.Full, full)
 	}
 }
 
 // count returns how many slots the other nodes use, and how many of them serve.
-func count(l ledger, f fleet, claim stage.SlotClaim) (used, serving int) {
+func count(l ledger, f fleet, claim ticket) (used, serving int) {
 	away := l.away(f)
 	for name, node := range f.nodes {
-		if node.inGroup && node.out {
+		if node.inGroup && node.usesSlot {
 			away[name] = true
 		}
 	}
@@ -186,6 +180,6 @@ func (l ledger) cools(node string) bool {
 	return slices.ContainsFunc(l.Freed, func(f freed) bool { return f.Node == node })
 }
 
-func (f freed) cooled(claim stage.SlotClaim, now time.Time) bool {
+func (f freed) cooled(claim ticket, now time.Time) bool {
 	return claim.Cooldown == 0 || now.Sub(f.At) >= claim.Cooldown
 }

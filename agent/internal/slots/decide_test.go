@@ -11,14 +11,14 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
-	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
 func noon() time.Time { return time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC) }
 
-func claimOf(want ...state.Limits) stage.SlotClaim {
-	return stage.SlotClaim{Node: "me", UID: "uid", Claim: "claim", Budget: state.Budget{GroupLabel: "zone", Group: "a", Limits: want}}
+func claimOf(want state.Limits) ticket {
+	zone := state.Coverage{Scope: state.Fleet, GroupLabel: "zone", Group: "a"}
+	return ticket{Node: "me", UID: "uid", Claim: "claim", Budget: state.Budget{Coverage: zone, Limits: want}}
 }
 
 func holding(names ...string) (holders []holder) {
@@ -54,10 +54,12 @@ func taint(key string) func(*corev1.Node) {
 	return func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: key}} }
 }
 
-func audit(nodes ...*corev1.Node) fleet {
-	f := fleet{nodes: map[string]member{}, complete: true, audited: true}
+func audit(nodes ...*corev1.Node) fleet { return auditFor(claimOf(state.Limits{}), nodes...) }
+
+func auditFor(claim ticket, nodes ...*corev1.Node) fleet {
+	f := fleet{nodes: map[string]member{}, complete: true, audited: true, size: len(nodes) + 1}
 	for _, n := range append([]*corev1.Node{node("me", "pending")}, nodes...) {
-		if f.nodes[n.Name] = memberOf(n, claimOf()); n.Labels[marks.MaintenanceState] == string(state.Pending) {
+		if f.nodes[n.Name] = memberOf(n, claim); n.Labels[marks.MaintenanceState] == string(state.Pending) {
 			f.pending = append(f.pending, n.Name)
 		}
 	}
@@ -65,8 +67,8 @@ func audit(nodes ...*corev1.Node) fleet {
 }
 
 // outcome spells a decision: yes or no, the holders, -NODE for each slot that cools, and whether a rebuild goes on.
-func outcome(l ledger, slot facts.Slot) string {
-	words := []string{map[bool]string{true: "yes", false: "no"}[slot.Granted]}
+func outcome(l ledger, room bool) string {
+	words := []string{map[bool]string{true: "yes", false: "no"}[room]}
 	for _, h := range l.Holders {
 		words = append(words, h.Node)
 	}
@@ -81,7 +83,10 @@ func outcome(l ledger, slot facts.Slot) string {
 
 func TestTheLimitsDecide(t *testing.T) {
 	one, two, oneServes := claimOf(state.Limits{MaxNodes: 1}), claimOf(state.Limits{MaxNodes: 2}), claimOf(state.Limits{MinServing: 1})
-	either := claimOf(state.Limits{MaxNodes: 1}, state.Limits{MinServing: 1})
+	third, plane := claimOf(state.Limits{MaxPercent: 34}), one
+	plane.Coverage = state.Coverage{Scope: state.ControlPlane}
+	role, oldRole := label("node-role.kubernetes.io/control-plane", ""), label("node-role.kubernetes.io/master", "true")
+	never := func(n *corev1.Node) { metav1.SetMetaDataAnnotation(&n.ObjectMeta, marks.MaintenanceRequest, "never") }
 	slow, slowServes := one, oneServes
 	slow.Cooldown, slowServes.Cooldown = time.Hour, time.Hour
 	heldByB, rebuilding := ledger{Holders: holding("b")}, ledger{Rebuild: "7"}
@@ -94,7 +99,7 @@ func TestTheLimitsDecide(t *testing.T) {
 		name   string
 		ledger ledger
 		fleet  fleet
-		claim  stage.SlotClaim
+		claim  ticket
 		at     moment
 		want   string
 	}{
@@ -125,7 +130,14 @@ func TestTheLimitsDecide(t *testing.T) {
 			node("d", "", taint("ToBeDeletedByClusterAutoscaler")), node("e", "", taint("karpenter.sh/disrupted")),
 			node("f", "", func(n *corev1.Node) { n.DeletionTimestamp = &metav1.Time{} }),
 		), claim: oneServes, want: "no"},
-		{name: "one cause's limits are enough", fleet: audit(node("b", "excluded"), node("c", "")), claim: either, want: "yes me"},
+
+		{name: "a percentage is rounded up", fleet: audit(node("b", "excluded"), node("c", "")), claim: third, want: "yes me"},
+		{name: "and no further", fleet: audit(node("b", "excluded")), claim: third, want: "no"},
+		{name: "never frees the slot of a node that is down", ledger: heldByB, fleet: audit(node("b", "drained", notReady, never)), claim: one, want: "yes me"},
+		{name: "but not of one that can come back by itself", ledger: heldByB, fleet: audit(node("b", "drained", never)), claim: one, want: "no b"},
+		{name: "the control plane counts across zones", fleet: auditFor(plane, node("b", "excluded", oldRole, label("zone", "z"))), claim: plane, want: "no"},
+		{name: "and no worker", fleet: auditFor(plane, node("b", "excluded"), node("c", "", role)), claim: plane, want: "yes me"},
+		{name: "a member that is down uses its slot, even under never", fleet: auditFor(plane, node("b", "", role, notReady, never)), claim: plane, want: "no"},
 
 		{name: "a reclaimed slot cools", ledger: heldByB, fleet: audit(), claim: slow, want: "no -b"},
 		{name: "a slot cools to the end", ledger: freedAgo(time.Hour - 1), fleet: audit(), claim: slow, want: "no -b"},
@@ -150,7 +162,7 @@ func TestAClockFarAheadDoesNotStretchACooldown(t *testing.T) {
 	claim := claimOf(state.Limits{MaxNodes: 1})
 	claim.Cooldown = time.Hour
 	l, _ := decide(ledger{Freed: []freed{{Node: "b", At: noon().AddDate(1, 0, 0)}}}, audit(), claim, moment{now: noon()})
-	if _, slot := decide(l, audit(), claim, moment{now: noon().Add(time.Hour)}); !slot.Granted {
+	if _, room := decide(l, audit(), claim, moment{now: noon().Add(time.Hour)}); !room {
 		t.Errorf("an hour later the slot still cools: %+v", l.Freed)
 	}
 }
@@ -178,9 +190,9 @@ func TestThousandsOfHoldersStillFitALease(t *testing.T) {
 		name := fmt.Sprint("node-", i)
 		l.Holders, nodes = append(l.Holders, holding(name)...), append(nodes, node(name, "excluded"))
 	}
-	l, slot := decide(l, audit(nodes...), claimOf(state.Limits{MinServing: 1}), moment{now: noon()})
-	if !slot.Granted || len(l.Holders) != maxEntries+1 || !l.names("late") {
-		t.Errorf("granted is %v, with %d holders of which the first is %s", slot.Granted, len(l.Holders), l.Holders[0].Node)
+	l, room := decide(l, audit(nodes...), claimOf(state.Limits{MinServing: 1}), moment{now: noon()})
+	if !room || len(l.Holders) != maxEntries+1 || !l.names("late") {
+		t.Errorf("granted is %v, with %d holders of which the first is %s", room, len(l.Holders), l.Holders[0].Node)
 	}
 }
 
@@ -221,17 +233,17 @@ func TestARefusalHoldsBackNoNodeThatItHasCountedAgainst(t *testing.T) {
 	for _, tc := range []struct {
 		ledger          ledger
 		nodes           fleet
-		refused, passes stage.SlotClaim
+		refused, passes ticket
 	}{
 		{ledger{Freed: []freed{{Node: "c", At: noon()}}}, audit(node("c", "pending")), last, cooling},
 		{ledger{}, audit(node("b", "excluded")), second, out},
 		{ledger{Holders: holding("b")}, audit(node("b", "excluded")), second, out},
 	} {
-		l, slot := decide(tc.ledger, tc.nodes, tc.refused, now)
-		if slot.Granted || shouldReadNodes(l, tc.refused, now) {
+		l, room := decide(tc.ledger, tc.nodes, tc.refused, now)
+		if room || shouldReadNodes(l, tc.refused, now) {
 			t.Errorf("%+v is let in, or looks again: %+v", tc.refused, l)
 		}
-		if _, slot := decide(l, tc.nodes, tc.passes, now); !slot.Granted || !shouldReadNodes(l, tc.passes, now) {
+		if _, room := decide(l, tc.nodes, tc.passes, now); !room || !shouldReadNodes(l, tc.passes, now) {
 			t.Errorf("%s is held back by %+v", tc.passes.Node, l.Check)
 		}
 	}
@@ -240,8 +252,8 @@ func TestARefusalHoldsBackNoNodeThatItHasCountedAgainst(t *testing.T) {
 func TestAHolderWhoseSecondCauseIsRefusedKeepsItsSlotAndStopsLooking(t *testing.T) {
 	claim, now := claimOf(state.Limits{MaxNodes: 1}), moment{now: noon(), ownGrantOver: true}
 	claim.Out = true
-	l, slot := decide(ledger{Holders: holding("me")}, audit(node("me", "excluded"), node("forced", "excluded")), claim, now)
-	if got := outcome(l, slot); got != "no me" || shouldReadNodes(l, claim, now) {
+	l, room := decide(ledger{Holders: holding("me")}, audit(node("me", "excluded"), node("forced", "excluded")), claim, now)
+	if got := outcome(l, room); got != "no me" || shouldReadNodes(l, claim, now) {
 		t.Errorf("got %q with %+v", got, l.Check)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +14,6 @@ import (
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/openjson"
-	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
@@ -27,7 +27,7 @@ const (
 	maxEntries = 300
 )
 
-// ledger is what a group's Lease holds.
+// ledger is what a budget's Lease holds.
 type ledger struct {
 	Version int `json:"version"`
 	// Group is for people: the Lease's name has only its hash.
@@ -59,10 +59,12 @@ type freed struct {
 }
 
 // check is what a waiter last saw of the Nodes. It only saves the others from
-// reading them: no grant depends on it. Each audit replaces it.
+// reading them: no grant depends on it, but for the Size. Each audit replaces it.
 type check struct {
 	At      time.Time `json:"at"`
 	Waiters int       `json:"waiters"`
+	// Size is how many Nodes the budget covers. It is counted only for a percentage.
+	Size int `json:"size,omitempty"`
 	// Full are the limits that left no room.
 	Full []limits `json:"full,omitempty"`
 	// Looking is when a waiter began its turn at reading the Nodes. Any other write ends the turn.
@@ -79,25 +81,33 @@ type limits struct {
 	Out        bool `json:"out,omitempty"`
 }
 
-func (l ledger) limitsFor(claim stage.SlotClaim, want state.Limits) limits {
+func (l ledger) limitsFor(claim ticket) limits {
+	want := claim.Among(l.Check.Size)
 	return limits{want.MaxNodes, want.MinServing, want.MinServing > 0 && (claim.Out || l.cools(claim.Node)), claim.Out}
 }
 
-// leaseName hashes the group, since a label's value need not be valid in a name.
-func leaseName(claim stage.SlotClaim) string {
-	const name = "nodemark-maintenance"
-	if claim.GroupLabel == "" {
+// leaseName hashes pool and group, since a label's value need not be valid in a name.
+func leaseName(c state.Coverage) string {
+	name := "nodemark-maintenance"
+	if c.Scope != state.Fleet {
+		name += "-" + string(c.Scope)
+	}
+	if groupOf(c) == "" {
 		return name
 	}
-	sum := sha256.Sum256([]byte(groupOf(claim)))
+	sum := sha256.Sum256([]byte(groupOf(c)))
 	return fmt.Sprintf("%s-%x", name, sum[:8])
 }
 
-func groupOf(claim stage.SlotClaim) string {
-	if claim.GroupLabel == "" {
-		return ""
+func groupOf(c state.Coverage) string {
+	var terms []string
+	if c.Scope == state.Pool {
+		terms = append(terms, marks.MaintenanceGroup+"="+c.Pool)
 	}
-	return claim.GroupLabel + "=" + claim.Group
+	if c.GroupLabel != "" {
+		terms = append(terms, c.GroupLabel+"="+c.Group)
+	}
+	return strings.Join(terms, ",")
 }
 
 // openLedger reads a Lease. If it is not as an agent left it, what can be read is kept and a rebuild starts.
@@ -129,11 +139,11 @@ func checksum(uid types.UID, text string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (h holder) is(claim stage.SlotClaim) bool {
+func (h holder) is(claim ticket) bool {
 	return h.Node == claim.Node && h.UID == claim.UID && h.Claim == claim.Claim
 }
 
-func (l ledger) lists(claim stage.SlotClaim) bool {
+func (l ledger) lists(claim ticket) bool {
 	return slices.ContainsFunc(l.Holders, func(h holder) bool { return h.is(claim) })
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/nodemark/nodemark/internal/kube"
-	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
@@ -47,7 +46,7 @@ func TestTheFirstReleasesLeaseOpensAndIsWrittenBackTheSame(t *testing.T) {
 	if err := got.writeTo(lease); err != nil || !maps.Equal(before, lease.Annotations) {
 		t.Errorf("written back as %v (%v), want %v", lease.Annotations, err, before)
 	}
-	if name := leaseName(stage.SlotClaim{Budget: state.Budget{GroupLabel: "topology.kubernetes.io/zone", Group: "eu-1a"}}); name != lease.Name {
+	if name := leaseName(state.Coverage{Scope: state.Fleet, GroupLabel: "topology.kubernetes.io/zone", Group: "eu-1a"}); name != lease.Name {
 		t.Errorf("the group's Lease is %s, want %s", name, lease.Name)
 	}
 }
@@ -92,9 +91,9 @@ func TestAnyDamageStartsARebuild(t *testing.T) {
 }
 
 func TestEveryGroupHasALeaseOfItsOwnWithAValidName(t *testing.T) {
-	names := map[string]bool{leaseName(stage.SlotClaim{}): true}
+	names := map[string]bool{leaseName(state.Coverage{Scope: state.Fleet}): true}
 	for _, group := range []string{"", "a", "A", "a_b", "a.b", strings.Repeat("Z", 63)} {
-		name := leaseName(stage.SlotClaim{Budget: state.Budget{GroupLabel: "example.com/pool", Group: group}})
+		name := leaseName(state.Coverage{Scope: state.Fleet, GroupLabel: "example.com/pool", Group: group})
 		if names[name] || !isNodeName(name) || !strings.HasPrefix(name, "nodemark") {
 			t.Errorf("the group %q has the Lease %s", group, name)
 		}

@@ -5,7 +5,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
@@ -17,16 +16,19 @@ type member struct {
 	claimLost bool
 	inGroup   bool
 	out       bool // past pending
+	usesSlot  bool
 	serves    bool // unless it holds a slot
 }
 
-func memberOf(node *corev1.Node, claim stage.SlotClaim) member {
+func memberOf(node *corev1.Node, claim ticket) member {
 	n := state.Of(node)
 	m := member{
 		uid: node.UID, claim: n.Record.Maintenance.Claim,
-		inGroup: node.Labels[claim.GroupLabel] == claim.Group, out: n.IsOut(), serves: n.Serves(),
+		inGroup: claim.Covers(node), out: n.IsOut(), usesSlot: claim.UsesSlot(n), serves: n.Serves(),
 	}
-	if n.Missing || n.Damage != nil {
+	if n.WrittenOff() {
+		m.claim = ""
+	} else if n.Missing || n.Damage != nil {
 		m.claimLost = n.Phase() != state.InService
 	} else if n.Record.Maintenance.Phase != state.InService {
 		m.claimLost = m.out && m.claim == "" // as in a record that was rebuilt

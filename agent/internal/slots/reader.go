@@ -3,7 +3,6 @@ package slots
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/marks"
-	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/state"
 )
 
@@ -19,14 +17,14 @@ import (
 type nodeReader struct {
 	client *kube.Client
 	ledger ledger
-	claim  stage.SlotClaim
+	claim  ticket
 	fleet
 }
 
-func newNodeReader(client *kube.Client, l ledger, claim stage.SlotClaim, now time.Time) *nodeReader {
+func newNodeReader(client *kube.Client, l ledger, claim ticket, now time.Time) *nodeReader {
 	r := &nodeReader{client: client, ledger: l, claim: claim, fleet: fleet{nodes: map[string]member{}}}
-	r.audited = l.Rebuild != "" || auditDue(l, now)
-	r.complete = r.audited || l.names(claim.Node) || slices.ContainsFunc(claim.Limits, func(want state.Limits) bool { return want.MaxNodes > 0 })
+	r.audited = l.Rebuild != "" || auditDue(l, claim, now)
+	r.complete = r.audited || l.names(claim.Node) || claim.Capped()
 	return r
 }
 
@@ -35,6 +33,11 @@ func newNodeReader(client *kube.Client, l ledger, claim stage.SlotClaim, now tim
 func (r *nodeReader) read(ctx context.Context) (fleet, error) {
 	if r.ledger.Rebuild != "" {
 		if err := r.findPending(ctx, kube.Latest); err != nil {
+			return fleet{}, err
+		}
+	}
+	if r.audited && r.claim.MaxPercent > 0 {
+		if err := r.findSize(ctx); err != nil {
 			return fleet{}, err
 		}
 	}
@@ -60,13 +63,21 @@ func (r *nodeReader) findPending(ctx context.Context, freshness kube.Freshness) 
 	return nil
 }
 
+func (r *nodeReader) findSize(ctx context.Context) error {
+	for _, selector := range r.claim.Selectors() {
+		names, err := r.client.NodeNames(ctx, selector, kube.Latest)
+		if err != nil {
+			return err
+		}
+		r.size += len(names)
+	}
+	return nil
+}
+
 // findServing stops as soon as it has found enough.
 func (r *nodeReader) findServing(ctx context.Context) error {
 	const spare = 4 // for Nodes that turn out not to count
-	missing := 0
-	for _, want := range r.claim.Limits {
-		missing = max(missing, want.MinServing)
-	}
+	missing := r.claim.MinServing
 	away := r.ledger.away(r.fleet)
 	var out []string
 	for _, phase := range state.Phases() {
@@ -95,7 +106,11 @@ func (r *nodeReader) findServing(ctx context.Context) error {
 }
 
 func (r *nodeReader) findOut(ctx context.Context) error {
-	for _, selector := range r.inGroup(fmt.Sprintf("%s,%[1]s!=%s", marks.MaintenanceState, string(state.Pending))) {
+	selectors := r.inGroup(fmt.Sprintf("%s,%[1]s!=%s", marks.MaintenanceState, string(state.Pending)))
+	if r.claim.Scope == state.ControlPlane { // no label shows which are not Ready
+		selectors = r.claim.Selectors()
+	}
+	for _, selector := range selectors {
 		for node, err := range r.client.Nodes(ctx, selector) {
 			if err != nil {
 				return err
@@ -122,13 +137,10 @@ func (r *nodeReader) findHolders(ctx context.Context) error {
 	return nil
 }
 
-// inGroup narrows a selector to the claim's group. It takes two to match a label that is absent or empty.
-func (r *nodeReader) inGroup(selector string) []string {
-	switch {
-	case r.claim.GroupLabel == "":
-		return []string{selector}
-	case r.claim.Group == "":
-		return []string{"!" + r.claim.GroupLabel + "," + selector, selector + "," + groupOf(r.claim)}
+// inGroup narrows a selector to the Nodes that the budget covers.
+func (r *nodeReader) inGroup(selector string) (narrowed []string) {
+	for _, covered := range r.claim.Selectors() {
+		narrowed = append(narrowed, state.And(covered, selector))
 	}
-	return []string{selector + "," + groupOf(r.claim)}
+	return narrowed
 }

@@ -1,18 +1,24 @@
-// Package slots lets a node into maintenance when the fleet's limits allow it.
+// Package slots lets a node into maintenance when its budgets allow it.
 //
-// There is no leader. A waiter has its claim on its own Node. It reads its
-// group's Lease, then the Nodes, and adds itself to the Lease by
+// There is no leader. A waiter has its claim on its own Node. It reads a
+// budget's Lease, then the Nodes, and adds itself to the Lease by
 // compare-and-swap. That order makes the count safe: whoever was let in before
 // the Lease was read is on it or is seen to be out, and whoever is let in
 // afterwards makes the swap fail.
+//
+// Every node takes its budgets in the same order, and holds none while it waits
+// for another, so no two can block each other.
 package slots
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
@@ -20,6 +26,7 @@ import (
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/kube"
 	"github.com/nodemark/nodemark/internal/plan/stage"
+	"github.com/nodemark/nodemark/internal/state"
 )
 
 const (
@@ -33,11 +40,23 @@ const (
 	maxRacing = 60
 )
 
+// ticket is a claim, as one budget sees it.
+type ticket struct {
+	Node  string
+	UID   types.UID
+	Claim string
+	Out   bool
+	state.Budget
+}
+
+func ticketFor(claim stage.SlotClaim, b state.Budget) ticket {
+	return ticket{claim.Node, claim.UID, claim.Claim, claim.Out, b}
+}
+
 // Acquire asks for a slot until ctx ends, and reports each new answer.
 // A grant is short, and is renewed for as long as the limits allow it.
 func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim stage.SlotClaim, report func(facts.Fact[facts.Slot])) {
-	// An earlier call for the same claim may have got a grant a moment ago.
-	w := waiter{client: client, clock: clk, claim: claim, grantedAt: clk.Now()}
+	w := newWaiter(client, clk, claim)
 	var last facts.Fact[facts.Slot]
 	for failures := 0; ; {
 		began := clk.Now()
@@ -65,18 +84,27 @@ func Acquire(ctx context.Context, client *kube.Client, clk clock.Clock, claim st
 	}
 }
 
-// Release takes an ended claim off its Lease, if it is there.
+// Release takes an ended claim off each of its Leases that lists it.
 func Release(ctx context.Context, client *kube.Client, clk clock.Clock, claim stage.SlotClaim) error {
+	var errs []error
+	// Last first, so that whoever finds room in a pool finds it in the fleet too.
+	for _, b := range slices.Backward(slices.Concat(claim.Needs...)) {
+		errs = append(errs, release(ctx, client, clk, ticketFor(claim, b)))
+	}
+	return errors.Join(errs...)
+}
+
+func release(ctx context.Context, client *kube.Client, clk clock.Clock, t ticket) error {
 	for retry := (wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Jitter: 2, Steps: 7}); ; {
-		err := release(ctx, client, claim, clk.Now())
+		err := tryRelease(ctx, client, t, clk.Now())
 		if !lostRace(err) || retry.Steps == 0 || !sleep.For(ctx, clk, retry.Step()) {
 			return err
 		}
 	}
 }
 
-func release(ctx context.Context, client *kube.Client, claim stage.SlotClaim, now time.Time) error {
-	lease, err := client.GetLease(ctx, leaseName(claim))
+func tryRelease(ctx context.Context, client *kube.Client, claim ticket, now time.Time) error {
+	lease, err := client.GetLease(ctx, leaseName(claim.Coverage))
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
@@ -89,88 +117,6 @@ func release(ctx context.Context, client *kube.Client, claim stage.SlotClaim, no
 	}
 	l.free(func(h holder) bool { return h.is(claim) }, claim.Cooldown, now)
 	return store(ctx, client, lease, l)
-}
-
-// waiter is one node that waits for a slot.
-type waiter struct {
-	client *kube.Client
-	clock  clock.Clock
-	claim  stage.SlotClaim
-
-	waiters   int // in the group, as last read
-	grantedAt time.Time
-	// writeTime is how long the last write took. A patch of a Node, here or elsewhere, may be as slow.
-	writeTime time.Duration
-	// rebuild is the last ledger.Rebuild seen. It is timed on this node's clock, so skew cannot shorten it.
-	rebuild     string
-	rebuildSeen time.Time
-}
-
-// try reads the Lease and, if there may be room, the Nodes, and writes back what it found.
-func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
-	lease, err := w.client.GetLease(ctx, leaseName(w.claim))
-	if apierrors.IsNotFound(err) {
-		// A grant never creates the Lease: another could have been made and deleted since the read.
-		lease, err = w.client.CreateLease(ctx, leaseName(w.claim))
-	}
-	if err != nil {
-		return facts.Slot{}, err
-	}
-	l := openLedger(lease)
-	at := w.observe(l)
-	if !shouldReadNodes(l, w.claim, at) {
-		return facts.Slot{}, nil
-	}
-
-	nodes, err := w.readNodes(ctx, lease, l, at.now)
-	if err != nil {
-		return facts.Slot{}, err
-	}
-	l, slot := decide(l, nodes, w.claim, at)
-	w.waiters = l.Check.Waiters
-	sent := w.clock.Now()
-	err = store(ctx, w.client, lease, l)
-	if w.writeTime = w.clock.Since(sent); err != nil || !slot.Granted {
-		return facts.Slot{}, err
-	}
-	// The time runs from the answer, or a slow API server would use it all up.
-	w.grantedAt = w.clock.Now()
-	slot.Until = w.grantedAt.Add(grantTime + w.writeTime)
-	return slot, nil
-}
-
-// readNodes first takes a turn on the Lease, if many wait. Only one of them could store what it
-// found, and without turns their lists slow the API server until none ends in time.
-func (w *waiter) readNodes(ctx context.Context, lease *kube.Lease, l ledger, now time.Time) (fleet, error) {
-	s := newNodeReader(w.client, l, w.claim, now)
-	if s.audited {
-		if err := s.findPending(ctx, kube.Cached); err != nil {
-			return fleet{}, err
-		}
-		w.waiters = len(s.pending)
-	}
-	if w.waiters > maxRacing {
-		l.Check.Waiters, l.Check.Looking = w.waiters, now.UTC()
-		if err := store(ctx, w.client, lease, l); err != nil {
-			return fleet{}, err
-		}
-	}
-	return s.read(ctx)
-}
-
-// observe takes note of a ledger that has just been read.
-func (w *waiter) observe(l ledger) moment {
-	now := w.clock.Now()
-	if l.Rebuild != w.rebuild {
-		w.rebuild, w.rebuildSeen = l.Rebuild, now
-	}
-	w.waiters = l.Check.Waiters
-	effect := grantEffectTime + 3*w.writeTime // the grant's answer, a write that was under way, and the patch
-	return moment{
-		now:            now,
-		ownGrantOver:   now.Sub(w.grantedAt) >= effect,
-		lostGrantsOver: l.Rebuild != "" && now.Sub(w.rebuildSeen) >= effect,
-	}
 }
 
 // pause returns the time until the next try. It grows with the number of waiters, so that

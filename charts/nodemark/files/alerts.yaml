@@ -15,13 +15,54 @@ groups:
         annotations:
           summary: Node {{ $labels.node }} has not been ready for 15 minutes. "nodemark status" says what it waits for.
       - alert: NodemarkMaintenanceStuck
+        # Most maintenances rest in excluded, so that counts only at a gate. A drain has its own time, and its own alert.
         expr: |
-          max by (node, state) (last_over_time(nodemark_maintenance_state{state=~"settling|draining|recovering"}[5m])) == 1
+          (
+            max by (node, state) (last_over_time(nodemark_maintenance_state{state=~"settling|recovering"}[5m])) == 1
+            or
+            max by (node, state) (last_over_time(nodemark_maintenance_state{state="excluded"}[5m])) == 1
+              and on (node) last_over_time(nodemark_maintenance_waiting{kind="gate"}[5m]) == 1
+          )
             unless on (node, state) nodemark_maintenance_state == 0
         for: 1h
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} has been {{ $labels.state }} for an hour. "nodemark status" says what it waits for.
+      - alert: NodemarkDrainOverdue
+        expr: max by (node) (last_over_time(nodemark_drain_overdue[5m])) == 1 unless on (node) nodemark_drain_overdue == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The drain of node {{ $labels.node }} is overdue. "nodemark status" names the pods that it waits for.
+      - alert: NodemarkDrainKeepsAborting
+        expr: max by (node) (last_over_time(nodemark_drain_aborts[5m])) >= 2 unless on (node) nodemark_drain_aborts < 2
+        labels: {severity: warning}
+        annotations:
+          summary: The drain of node {{ $labels.node }} has been given up {{ $value }} times in a row. Its DrainAborted events name the pods.
+      - alert: NodemarkMaintenanceBlocked
+        # A window and a retry come by themselves. So does a node's turn, at a slot or a start gate, while the roll moves:
+        # some node has just changed its state, or is in one that has an alert of its own if it lasts.
+        expr: |
+          max by (node) (last_over_time(nodemark_maintenance_state{state="pending"}[5m])) == 1
+            unless on (node) nodemark_maintenance_state{state="pending"} == 0
+            unless on (node) last_over_time(nodemark_maintenance_waiting{kind=~"window|retry"}[5m]) == 1
+            unless on (node) (
+              last_over_time(nodemark_maintenance_waiting{kind=~"slot|gate"}[5m]) == 1
+                and on () (changes(nodemark_maintenance_state{state!="pending"}[5m]) > 0 or nodemark_maintenance_state{state=~"settling|draining|recovering"} == 1)
+            )
+        for: 4h
+        labels: {severity: warning}
+        annotations:
+          summary: Node {{ $labels.node }} has been pending for 4 hours, and its turn is not coming. "nodemark status" says what it waits for.
+      - alert: NodemarkPendingLong
+        # For what the last one excuses, such as a pool that stands while another rolls. A weekly window has come by then.
+        expr: |
+          max by (node) (last_over_time(nodemark_maintenance_state{state="pending"}[30m])) == 1
+            unless on (node) nodemark_maintenance_state{state="pending"} == 0
+        for: 8d
+        labels: {severity: info}
+        annotations:
+          summary: Node {{ $labels.node }} has been pending for 8 days. "nodemark status" says what it waits for.
       - alert: NodemarkMaintenanceLong
         # Half an hour, because a node in maintenance is often rebooted.
         expr: |
@@ -40,6 +81,41 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The source {{ $labels.source }} of node {{ $labels.node }} has been failing for 30 minutes. The agent's log says why.
+      - alert: NodemarkWritesFailing
+        # A refused change is tried again at least every 5 minutes, while the others land. Errors count only if nothing lands.
+        expr: |
+          sum by (node) (increase(nodemark_writes_total{result="refused"}[10m])) > 0
+          or
+          sum by (node) (increase(nodemark_writes_total{result="error"}[10m])) > 0
+            unless sum by (node) (increase(nodemark_writes_total{result="ok"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server has been refusing or failing writes to node {{ $labels.node }} for 15 minutes. The agent's log says why.
+      - alert: NodemarkProblem
+        # The pods that hold up a drain are problems too, but a drain has its own time.
+        expr: |
+          max by (node) (last_over_time(nodemark_problems[5m])) > 0
+            unless on (node) nodemark_problems == 0
+            unless on (node) last_over_time(nodemark_maintenance_state{state="draining"}[5m]) == 1
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: Node {{ $labels.node }} has had a standing problem for an hour, such as a contested mark or an unreadable request. The agent's log names it.
+      - alert: NodemarkAgentMissing
+        # A node should have an agent if Prometheus has a target there or, by kube-state-metrics, if it has one of our pods
+        # or taints. So a deleted node raises nothing, nor does one that the DaemonSet leaves out. Half an hour allows for a reboot.
+        expr: |
+          group by (node) (
+            up{job=~".*nodemark.*", node!=""}
+              or kube_pod_info{created_by_kind="DaemonSet", created_by_name=~".*nodemark.*", node!=""}
+              or kube_node_spec_taint{key=~"nodemark.io/.*|.*/nodemark"}
+          )
+            unless on (node) nodemark_node_ready
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: No agent has answered on node {{ $labels.node }} for 30 minutes. Its marks stay as they are, and so does any slot that it holds.
       - alert: NodemarkGPUUnhealthy
         expr: max by (node) (nodemark_gpu_fault) == 1
         for: 2m

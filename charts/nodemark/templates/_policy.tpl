@@ -26,7 +26,7 @@ A label's key may end in *, and a taint's in /*.
 {{- range $s.labels }}{{ $_ := set $labels .key (append (get $labels .key | default list) .value) }}{{ end }}
 
 {{- $exact := $s.taints }}
-{{- if eq $v.readiness.mode "continuous" }}
+{{- if has $v.readiness.mode (list "boot" "continuous") }}
   {{- range concat (list (first $s.startupTaints)) $s.ruleStartupTaints | compact }}
     {{- $exact = append $exact (dict "key" . "value" "" "effect" "NoSchedule") }}
   {{- end }}
@@ -60,7 +60,7 @@ A label's key may end in *, and a taint's in /*.
   {{- end }}
 {{- end }}
 
-{{- range list "nodemark.io/maintenance-state" "nodemark.io/servicing-signal" }}{{ $_ := set $labels . $any }}{{ end }}
+{{- range list "nodemark.io/maintenance-state" "nodemark.io/maintenance-group" "nodemark.io/servicing-signal" }}{{ $_ := set $labels . $any }}{{ end }}
 {{- if $v.maintenance.excludeLB }}
   {{- $_ := set $labels "node.kubernetes.io/exclude-from-external-load-balancers" (list "true") }}
 {{- end }}

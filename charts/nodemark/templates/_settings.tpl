@@ -31,7 +31,7 @@ so they agree. It is kept in the context, since it walks every rule.
   "keys" (.Files.Get "files/keys.yaml" | fromYaml)
   "fixed" (include "nodemark.marks" (list "" $v) | fromJson)
   "compat" (include "nodemark.items" $v.compat | lower | fromJsonArray)
-  "gates" (include "nodemark.items" $v.readiness.gates | fromJsonArray | uniq)
+  "gates" (include "nodemark.gates" $v.readiness.gates | fromJsonArray | uniq)
   "servicingFiles" (include "nodemark.strings" (list "maintenance.servicingFiles" $v.maintenance.servicingFiles) | fromJson)
   "featureLabels" (include "nodemark.policyKeys" (list "features.labels" $v.features.labels) | fromJsonArray)
   "skipHostPaths" (include "nodemark.items" $v.skipHostPaths | fromJsonArray)
@@ -43,7 +43,7 @@ so they agree. It is kept in the context, since it walks every rule.
 {{- if eq $maintenanceTaint "auto" }}
   {{- $maintenanceTaint = print (get $s.keys.maintenanceTaints (ternary "autoscaler" "off" (has "autoscaler" $s.compat))) ":NoSchedule" }}
 {{- end }}
-{{- range $name, $value := dict "gpu.taint" $v.gpu.taint "gpu.faultTaint" $v.gpu.faultTaint "maintenance.taint" $maintenanceTaint }}
+{{- range $name, $value := dict "gpu.taint" $v.gpu.taint "gpu.faultTaint" $v.gpu.faultTaint "maintenance.taint" $maintenanceTaint "maintenance.pendingTaint" $v.maintenance.pendingTaint }}
   {{- with include "nodemark.text" $value }}{{ $taints = append $taints (include "nodemark.taint" (list $name .) | fromJson) }}{{ end }}
 {{- end }}
 
@@ -59,11 +59,17 @@ so they agree. It is kept in the context, since it walks every rule.
 {{- end }}
 
 {{- $gatesByName := dict "readiness.gates" $s.gates }}
+{{- range $step, $gates := $v.maintenance.gates }}
+  {{- $_ := set $gatesByName (print "maintenance.gates." $step) (include "nodemark.gates" $gates | fromJsonArray) }}
+{{- end }}
 {{- $ruleStartupTaints := dict }}
 {{- range $i, $rule := $v.rules }}
   {{- $marks := include "nodemark.marks" (list (printf "rules[%d]." $i) $rule) | fromJson }}
   {{- range $marks.labels }}{{ $labels = append $labels . }}{{ end }}
   {{- range $marks.taints }}{{ $taints = append $taints . }}{{ end }}
+  {{- with ($rule.maintenance).pendingTaint }}
+    {{- with include "nodemark.text" . }}{{ $taints = append $taints (include "nodemark.taint" (list (printf "rules[%d].maintenance.pendingTaint" $i) .) | fromJson) }}{{ end }}
+  {{- end }}
   {{- $name := printf "rules[%d].startupTaints" $i }}
   {{- range $key, $gates := $rule.startupTaints }}
     {{- if kindIs "slice" $gates }}

@@ -16,6 +16,24 @@ see, and what would change its meaning in a joined list or in the admission poli
 {{- compact $items | toJson }}
 {{- end }}
 
+{{/* Like nodemark.items, for gates. A comma in the strings or brackets of a promql gate's query ends no item. */}}
+{{- define "nodemark.gates" -}}
+{{- $items := list }}
+{{- $item := "" }}
+{{- range include "nodemark.text" . | splitList "," }}
+  {{- $item = print $item . }}
+  {{- $query := regexReplaceAll "^[^#]*" (regexFind `(?is)^\s*promql:.*` $item) "" }}
+  {{- $bare := regexReplaceAll `"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|\x60[^\x60]*\x60` $query "" }}
+  {{- if or (regexMatch `["'\x60]` $bare) (gt (regexFindAll `[({[]` $bare -1 | len) (regexFindAll `[)}\]]` $bare -1 | len)) }}
+    {{- $item = print $item "," }}
+  {{- else }}
+    {{- $items = append $items (trim $item) }}
+    {{- $item = "" }}
+  {{- end }}
+{{- end }}
+{{- append $items (trimSuffix "," $item | trim) | compact | toJson }}
+{{- end }}
+
 {{/*
 Takes (list NAME MAP), and gives the map without its nulls, as JSON.
 YAML has turned 1.10 into 1.1 and no into false before a template sees them, so they are refused.

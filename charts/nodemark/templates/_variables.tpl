@@ -8,6 +8,12 @@
 {{- range $s.fixed.taints }}{{ $taints = append $taints .text }}{{ end }}
 {{- $files := list }}
 {{- range $signal, $path := $s.servicingFiles }}{{ $files = append $files (printf "%s=%s" $signal $path) }}{{ end }}
+{{- $conditions := list }}
+{{- range $signal, $condition := include "nodemark.strings" (list "maintenance.servicingConditions" $v.maintenance.servicingConditions) | fromJson }}
+  {{- $name := print "maintenance.servicingConditions." (include "nodemark.literal" (list "maintenance.servicingConditions" $signal)) }}
+  {{- range splitList "=" $condition }}{{ $_ := include "nodemark.literal" (list $name .) }}{{ end }}
+  {{- $conditions = append $conditions (print $signal "=" $condition) }}
+{{- end }}
 {{- $library := ternary "auto" (printf "/host%s" $v.nvml.library) (eq $v.nvml.library "auto") }}
 {{- dict
   "NODEMARK_LABELS" (join "," $labels)
@@ -32,13 +38,24 @@
   "NODEMARK_MAINTENANCE_SETTLE" (include "nodemark.text" $v.maintenance.settle | default "off")
   "NODEMARK_MAINTENANCE_SIGNALS" (include "nodemark.text" $v.maintenance.signals | default "off")
   "NODEMARK_SERVICING_FILES" (join "," $files)
+  "NODEMARK_SERVICING_CONDITIONS" (join "," $conditions)
   "NODEMARK_MAINTENANCE_LEAD" (include "nodemark.text" $v.maintenance.lead | default "off")
-  "NODEMARK_MAINTENANCE_MAX_NODES" (toJson $v.maintenance.maxNodes)
+  "NODEMARK_MAINTENANCE_MAX_NODES" (toJson $v.maintenance.maxNodes | trimAll `"`)
   "NODEMARK_MAINTENANCE_MIN_SERVING" (toJson $v.maintenance.minServing)
   "NODEMARK_MAINTENANCE_GROUP_LABEL" $v.maintenance.groupLabel
   "NODEMARK_MAINTENANCE_COOLDOWN" (include "nodemark.text" $v.maintenance.cooldown | default "0s")
   "NODEMARK_MAINTENANCE_WINDOW" (include "nodemark.text" $v.maintenance.window | default "always")
+  "NODEMARK_MAINTENANCE_MAX_CONTROL_PLANE_NODES" (toJson $v.maintenance.maxControlPlaneNodes)
+  "NODEMARK_MAINTENANCE_PENDING_TAINT" (include "nodemark.text" $v.maintenance.pendingTaint)
+  "NODEMARK_MAINTENANCE_START_GATES" (include "nodemark.text" $v.maintenance.gates.start)
+  "NODEMARK_MAINTENANCE_DRAIN_GATES" (include "nodemark.text" $v.maintenance.gates.drain)
   "NODEMARK_DRAIN_ALLOW" (include "nodemark.text" $v.drain.allow)
+  "NODEMARK_DRAIN_WAIT" (include "nodemark.text" $v.drain.wait | default "off")
+  "NODEMARK_DRAIN_WAIT_SELECTOR" $v.drain.waitSelector
+  "NODEMARK_DRAIN_SKIP_SELECTOR" $v.drain.skipSelector
+  "NODEMARK_DRAIN_TIMEOUT" (include "nodemark.text" $v.drain.timeout | default "off")
+  "NODEMARK_DRAIN_ON_TIMEOUT" $v.drain.onTimeout
+  "NODEMARK_DRAIN_ON_PREEMPTION" (toJson $v.drain.enabled)
   "NODEMARK_MIRROR_KUBECONFIG" (and $v.mirror.secretName "/etc/nodemark/mirror/kubeconfig")
   "NODEMARK_MIRROR_LABELS" (include "nodemark.text" $v.mirror.labels)
   "NODEMARK_MIRROR_TAINTS" (include "nodemark.text" $v.mirror.taints)
@@ -55,6 +72,7 @@
   "NODEMARK_HTTP_ADDR" (include "nodemark.text" $v.httpAddr | default "off")
   "NODEMARK_LOG_LEVEL" $v.log.level
   "NODEMARK_LOG_FORMAT" $v.log.format
+  "NODEMARK_SETTING_NAMES" "values"
   | toJson }}
 {{- end }}
 

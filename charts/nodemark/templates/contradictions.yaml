@@ -20,27 +20,34 @@
   {{- end }}
 {{- end }}
 
-{{- /* The last item that names a signal counts. */}}
-{{- $actions := dict }}
-{{- range include "nodemark.items" $v.maintenance.signals | lower | fromJsonArray }}
-  {{- $item := splitn ":" 2 . }}
-  {{- $name := trimPrefix "-" $item._0 | trim }}
-  {{- range ternary $s.keys.defaultSignals (list $name) (eq $name "default") }}
-    {{- $_ := set $actions . ($item._1 | default "" | trim) }}
-    {{- if hasPrefix "-" $item._0 }}{{ $_ := unset $actions . }}{{ end }}
-  {{- end }}
+{{- $policies := dict "maintenance" $v.maintenance }}
+{{- range $i, $rule := $v.rules }}
+  {{- with $rule.maintenance }}{{ $_ := set $policies (printf "rules[%d].maintenance" $i) . }}{{ end }}
 {{- end }}
-{{- if and (or (eq $v.maintenance.action "drain") (has "drain" (values $actions))) (not $v.drain.enabled) }}
-  {{- $errs = append $errs (printf "maintenance.%s has drain, which needs the right to evict pods; set drain.enabled=true" (ternary "action" "signals" (eq $v.maintenance.action "drain"))) }}
+{{- range $where, $policy := $policies }}
+  {{- /* The last item that names a signal counts. */}}
+  {{- $actions := dict }}
+  {{- range include "nodemark.items" $policy.signals | lower | fromJsonArray }}
+    {{- $item := splitn ":" 2 . }}
+    {{- $name := trimPrefix "-" $item._0 | trim }}
+    {{- range ternary $s.keys.defaultSignals (list $name) (eq $name "default") }}
+      {{- $_ := set $actions . ($item._1 | default "" | trim) }}
+      {{- if hasPrefix "-" $item._0 }}{{ $_ := unset $actions . }}{{ end }}
+    {{- end }}
+  {{- end }}
+  {{- $drains := include "nodemark.text" $policy.action | lower | eq "drain" }}
+  {{- if and (or $drains (has "drain" (values $actions))) (not $v.drain.enabled) }}
+    {{- $errs = append $errs (printf "%s.%s has drain, which needs the right to evict pods; set drain.enabled=true" $where (ternary "action" "signals" $drains)) }}
+  {{- end }}
+  {{- if has "/run" $s.skipHostPaths }}
+    {{- range pick $actions "reboot-required" "shutdown" | keys | sortAlpha }}
+      {{- $errs = append $errs (printf "%s.signals has %s, which is read from /run, but skipHostPaths has /run; drop one of them" $where .) }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 
 {{- range without $s.skipHostPaths "/run" "/boot" "/usr/lib" }}
   {{- $errs = append $errs (printf "skipHostPaths: %q is not one of /run, /boot, /usr/lib" .) }}
-{{- end }}
-{{- if has "/run" $s.skipHostPaths }}
-  {{- range pick $actions "reboot-required" "shutdown" | keys | sortAlpha }}
-    {{- $errs = append $errs (printf "maintenance.signals has %s, which is read from /run, but skipHostPaths has /run; drop one of them" .) }}
-  {{- end }}
 {{- end }}
 {{- range $path, $name := $s.hostFiles }}
   {{- $folder := clean $path | dir }}
@@ -54,7 +61,7 @@
 
 {{- range $name, $gates := ternary dict $s.gatesByName $v.hostNetwork }}
   {{- range $gates }}
-    {{- if regexMatch `^\w+://(localhost|127\.[\d.]+|\[::1\])([:/?#]|$)` (trim .) }}
+    {{- if regexMatch `^(\w+:)?\w+://(localhost|127\.[\d.]+|\[::1\])([:/?#]|$)` (trim .) }}
       {{- $errs = append $errs (printf "%s has %s, which is the node's loopback only with hostNetwork=true" $name .) }}
     {{- end }}
   {{- end }}

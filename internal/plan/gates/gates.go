@@ -41,6 +41,8 @@ type Output struct {
 	Ready Closed
 	// Return are the closed gates among All of a node that is out.
 	Return Closed
+	// Start and Drain are the closed gates before those steps of a maintenance.
+	Start, Drain Closed
 	// Taints has an entry for each startup taint that is on the Node or may come back, unless it is frozen.
 	Taints map[string]Closed
 	// Broken are the gates that only a person can open.
@@ -50,8 +52,9 @@ type Output struct {
 // Plan asks the gates. It wants no probes: the stage that goes by a verdict asks for those.
 func Plan(in Input) Output {
 	common := gate.Input{
-		Facts: in.Facts, Node: in.Node, GPUFault: report.Faults(in.Health.GPUFaults()),
+		Facts: in.Facts, Node: in.Node, GPUFault: report.Faults(in.Health.GPUFaults()), Fault: report.Faults(in.Health.Findings),
 		Outlook: gate.Outlook{Node: in.Upcoming, Unknown: in.UnknownLabels, Transient: in.transientTaints()},
+		Naming:  in.Config.Naming,
 	}
 	out := Output{All: in.allGates(), Taints: map[string]Closed{}}
 	// A node whose rules have never been read lacks the taints and gates of its pool.
@@ -59,7 +62,7 @@ func Plan(in Input) Output {
 	if in.Rules.Unread {
 		unread = in.awaitRules()
 	} else if i := slices.IndexFunc(in.Rules.Unfit, func(m marks.Mark) bool { return m.Kind == marks.KindTaint }); i >= 0 {
-		why := "the Node's annotations have no room to record the " + in.Rules.Unfit[i].ID.String()
+		why := "the Node's annotations have no room to record the " + in.Rules.Unfit[i].String()
 		unread = Closed{{Gate: facts.SourceRules, Verdict: gate.Verdict{Why: why, Kind: gate.Unanswered}}}
 	}
 
@@ -72,9 +75,13 @@ func Plan(in Input) Output {
 	if in.Maintenance.Phase.IsOut() {
 		out.Return = in.checkAll(out.All, common, in.Maintenance.BootID)
 	}
+	out.Start, out.Drain = check(in.Config.MaintenanceStartGates, common), check(in.Config.MaintenanceDrainGates, common)
 	out.Broken = out.Ready.of(gate.Broken)
 	for _, t := range in.Rules.StartupTaints {
 		guarded := common
+		if out.Rebooted && in.Config.ReadinessMode == config.ModeBoot {
+			guarded.LastBoot = in.ReadyInBoot
+		}
 		if guarded.Guards = guards(in.Node, t); len(guarded.Guards) > 0 && !t.Frozen {
 			out.Taints[t.Key] = check(t.Gates, guarded).With(unread)
 			out.Broken = append(out.Broken, out.Taints[t.Key].of(gate.Broken)...)
@@ -124,7 +131,7 @@ func check(gates []gate.Gate, in gate.Input) Closed {
 }
 
 func (in Input) transientTaints() marks.Patterns {
-	keys := marks.Patterns{in.Config.MaintenanceTaint.Key, in.Config.GPUFaultTaint.Key}
+	keys := marks.Patterns{in.Config.MaintenanceTaint.Key, in.Rules.Policy.MaintenancePendingTaint.Key, in.Config.GPUFaultTaint.Key}
 	for _, t := range in.Rules.StartupTaints {
 		keys = append(keys, t.Key)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan/stage"
@@ -20,30 +19,37 @@ const shortestNotice = 30 * time.Second
 // cause is a state.Cause, with what it waits for.
 type cause struct {
 	state.Cause
-	limits state.Limits
-	// windowed is set if the cause also waits for the window.
-	windowed bool
+	patience
+	need     stage.Need
 	deadline time.Time // when the machine goes down; zero if not known
 	// awaited is set for a recorded cause whose source has yet to give its first answer.
 	awaited bool
 }
 
-// findCauses reads the request and the signals, and labels the node with the first signal that is present at all.
+// patience says which waits hold a cause back.
+type patience struct {
+	// maxNodes stands for the start gates too.
+	window, maxNodes, minServing bool
+	// floor is set if it leaves one node serving even where no limit says so.
+	floor bool
+}
+
+// findCauses reads the requests and the signals, and labels the node with the first signal that is present at all.
 func (r *run) findCauses() {
-	if r.Request.Stands(r.Now) {
-		r.causes = []cause{r.requestCause()}
-		r.out.Wake(r.Now, r.Request.End())
+	for _, request := range r.Requests.Standing(r.Now) {
+		r.causes = append(r.causes, r.requestCause(request))
+		r.out.Wake(r.Now, request.End())
 	}
 	in := servicing.Input{Machine: r.Machine, Node: r.Node, OwnCordon: r.Owned.Has(marks.Cordon()), GPUFault: report.Faults(r.GPUFaults)}
 	label := marks.Mark{ID: marks.Label(marks.ServicingSignal), Source: marks.SourceServicing}
 	r.out.State.Reboots = map[string]string{}
-	for _, s := range r.Config.Signals() {
+	for _, s := range r.Policy.Signals() {
 		reading := s.Read(in)
 		notices := r.trackReboots(s, reading)
 		if len(notices) > 0 || reading.Unknown() && s.Name == r.Owned[label.ID].Value {
 			label.Value = cmp.Or(label.Value, s.Name)
 		}
-		if _, starts := r.Config.ActionFor(s); starts {
+		if _, starts := r.Policy.ActionFor(s); starts {
 			r.addSignal(s, reading, notices)
 		}
 	}
@@ -61,30 +67,20 @@ func (r *run) stored() (causes state.Causes) {
 }
 
 // newCause returns a cause that stays admitted if it was.
-func (in Input) newCause(name string, action config.Action) cause {
-	c, _ := in.Earlier.Maintenance.Causes.Find(name)
-	c.Name, c.Action, c.Notices, c.Unconfirmed = name, action, nil, false
-	return cause{Cause: c}
-}
-
-// minServing returns how many other nodes a cause must leave serving. To take out a node that does not serve leaves no fewer.
-func (in Input) minServing(atLeast int) int {
-	if !state.CanServe(in.Upcoming) {
-		return 0
+func (in Input) newCause(c state.Cause, p patience) cause {
+	if was, ok := in.Earlier.Maintenance.Causes.Find(c.Key()); ok {
+		c = c.Following(was)
 	}
-	return max(atLeast, int(in.Config.MaintenanceMinServing))
+	return cause{Cause: c, patience: p, need: in.need(p)}
 }
 
 func (r *run) awaitsSignal() bool {
 	return slices.ContainsFunc(r.causes, func(c cause) bool { return c.awaited })
 }
 
-func (in Input) requestCause() cause {
-	c := in.newCause(in.Request.Cause, cmp.Or(in.Request.Action, in.Config.MaintenanceAction))
-	if c.Until = in.Request.Until; c.Name != servicing.Force {
-		c.limits = state.Limits{MaxNodes: int(in.Config.MaintenanceMaxNodes), MinServing: in.minServing(0)}
-	}
-	return c
+func (in Input) requestCause(r state.Request) cause {
+	waits := r.Cause != servicing.Force
+	return in.newCause(r.AsCause(in.Policy.MaintenanceAction), patience{window: r.InWindow, maxNodes: waits, minServing: waits})
 }
 
 // addSignal makes a signal a cause if one of its notices is due, or if it was one and cannot be told to be over.
@@ -110,16 +106,10 @@ func (r *run) addSignal(s servicing.Signal, reading facts.Notices, notices []fac
 }
 
 func (in Input) signalCause(s servicing.Signal) cause {
-	action, _ := in.Config.ActionFor(s)
-	c := in.newCause(s.Name, action)
-	if s.Urgency != servicing.Now {
-		// On its own the agent never takes out the last node that serves.
-		c.limits.MinServing = in.minServing(1)
-	}
-	if s.Urgency == servicing.Convenient {
-		c.limits.MaxNodes, c.windowed = int(in.Config.MaintenanceMaxNodes), true
-	}
-	return c
+	action, _ := in.Policy.ActionFor(s)
+	// On its own the agent never takes out the last node that serves, unless the machine is being taken away.
+	stays, canWait := s.Urgency != servicing.Now, s.Urgency == servicing.Convenient
+	return in.newCause(state.Cause{Name: s.Name, Action: action}, patience{window: canWait, maxNodes: canWait, minServing: stays, floor: stays})
 }
 
 // dueAt returns from when a notice is acted on. Zero is at once.
@@ -127,7 +117,7 @@ func (in Input) dueAt(s servicing.Signal, n facts.Notice) time.Time {
 	if s.Urgency == servicing.Now || n.At.IsZero() {
 		return time.Time{}
 	}
-	return n.At.Add(-in.Config.MaintenanceLead)
+	return n.At.Add(-in.Policy.MaintenanceLead)
 }
 
 // deadline returns when a notice takes the machine down. Zero is not known.

@@ -1,16 +1,32 @@
 package maintenance
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/servicing"
 	"github.com/nodemark/nodemark/internal/state"
 )
+
+// awaitDrain waits for what must be known and hold before the first eviction. A machine that goes down at a set time cannot wait.
+func (r *run) awaitDrain() []state.Blocker {
+	switch phase := r.Earlier.Maintenance.Phase; {
+	case phase == state.Draining || phase == state.Drained, r.preempted():
+		return nil
+	case r.PolicyUnknown: // it says which pods must not be evicted
+		return []state.Blocker{{Kind: state.OnPolicy}}
+	case slices.ContainsFunc(r.causes, func(c cause) bool { return c.IsAdmitted() && !c.deadline.IsZero() }):
+		return nil
+	}
+	return r.await(r.Policy.MaintenanceDrainGates, r.Gates.Drain)
+}
+
+func (r *run) preempted() bool { return slices.Contains(r.stored().Names(), servicing.Preemption) }
 
 // drain has the pods evicted, and waits until they are gone.
 func (r *run) drain() []state.Blocker {
@@ -20,7 +36,9 @@ func (r *run) drain() []state.Blocker {
 	}
 	was, result := r.Earlier.Maintenance, r.Drain
 	// Pods may have come since they were last listed, so a new request gets no old answer.
-	if r.next.DrainedFor = r.requestDigest(); r.next.DrainedFor != was.DrainedFor && r.next.DrainedFor != "" {
+	digests, earlier := r.requestDigests(), strings.Split(was.DrainedFor, ",")
+	r.next.DrainedFor = strings.Join(digests, ",")
+	if slices.ContainsFunc(digests, func(d string) bool { return !slices.Contains(earlier, d) }) {
 		was.Phase, result = state.Draining, facts.Fact[facts.Drain]{}
 	}
 	if was.Phase == state.Drained {
@@ -33,10 +51,19 @@ func (r *run) drain() []state.Blocker {
 	case result.Err() != nil:
 		return []state.Blocker{{Kind: state.OnPods, Detail: state.OneLine(result.Err().Error())}}
 	case answered && !progress.Done:
-		return []state.Blocker{{Kind: state.OnPods, Pods: progress.Left}}
+		return []state.Blocker{{Kind: state.OnPods, Pods: r.withSettings(progress.Left)}}
 	}
 	r.unsure = true
 	return []state.Blocker{{Kind: state.OnPods}}
+}
+
+// withSettings names the settings that hold the pods, so that the commands can, from the record alone.
+func (r *run) withSettings(left []facts.HeldPods) []facts.HeldPods {
+	left = slices.Clone(left)
+	for i, held := range left {
+		left[i].Setting = r.Policy.NameOf(config.SettingBehind(held.Hold))
+	}
+	return left
 }
 
 // barriers returns the taints that keep new pods off the node after this plan.
@@ -45,27 +72,29 @@ func (r *run) barriers() (taints []corev1.Taint) {
 	if node.Spec.Unschedulable {
 		taints = append(taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 	}
-	if t := r.Config.MaintenanceTaint; t.On(node) != nil && t.Effect != corev1.TaintEffectPreferNoSchedule {
+	if t := r.Policy.MaintenanceTaint; t.On(node) != nil && t.Effect != corev1.TaintEffectPreferNoSchedule {
 		taints = append(taints, corev1.Taint{Key: t.Key, Value: *t.On(node), Effect: t.Effect})
 	}
 	return taints
 }
 
-// requestDigest is empty if no request holds the node out.
-func (r *run) requestDigest() string {
-	if c, _ := r.stored().Request(); !c.IsAdmitted() {
-		return ""
+// requestDigests returns those of the requests that hold the node out.
+func (r *run) requestDigests() (digests []string) {
+	for _, request := range r.Requests {
+		if c, _ := r.stored().Request(request.Owner); c.IsAdmitted() {
+			request.Action = c.Action
+			digests = append(digests, request.Digest())
+		}
 	}
-	request := r.Request
-	request.Action = cmp.Or(request.Action, r.Config.MaintenanceAction)
-	return request.Digest()
+	return digests
 }
 
 func (r *run) drainOrder(barriers []corev1.Taint) *stage.DrainOrder {
 	m := r.next
 	order := &stage.DrainOrder{
-		UID: r.Node.UID, Allow: r.Config.DrainAllow, Taints: barriers, Since: m.Since, Request: m.DrainedFor,
-		Preempted: slices.Contains(r.stored().Names(), servicing.Preemption),
+		UID: r.Node.UID, Allow: r.Policy.DrainAllow, Taints: barriers, Since: m.Since, Request: m.DrainedFor,
+		Wait: r.Policy.DrainWait, WaitSelector: r.Policy.DrainWaitSelector, SkipSelector: r.Policy.DrainSkipSelector,
+		Preempted: r.preempted(),
 	}
 	if m.ExcludedAt.After(m.Since) { // while it was pending, the node took pods as usual
 		order.Since = m.ExcludedAt

@@ -19,8 +19,10 @@ import (
 
 // Input is all that the stage depends on.
 type Input struct {
-	Config  config.Config
-	Request state.Request
+	// Policy is how the node is maintained. With PolicyUnknown, its rules may yet amend that.
+	Policy        config.Policy
+	PolicyUnknown bool
+	Requests      state.Requests
 	// Node is the Node as it is. Upcoming has the lasting marks as this plan leaves them, and none of a maintenance.
 	Node, Upcoming *corev1.Node
 	// UnknownLabels holds the keys of labels that may yet come.
@@ -31,12 +33,10 @@ type Input struct {
 	GPUFaults []state.Finding
 	Slot      facts.Fact[facts.Slot]
 	Drain     facts.Fact[facts.Drain]
-	// Gates must pass before the node returns, and Closed are those that do not.
-	Gates   []gate.Gate
-	Closed  gates.Closed
-	Backoff stage.Backoff
-	Earlier state.Servicing
-	Now     time.Time
+	Gates     gates.Output
+	Backoff   stage.Backoff
+	Earlier   state.Servicing
+	Now       time.Time
 }
 
 // Output says where the maintenance stands.
@@ -47,6 +47,8 @@ type Output struct {
 	Blockers []state.Blocker
 	// HoldCondition is set if the Node's condition should wait for an answer that is on its way.
 	HoldCondition bool
+	// DrainOverdue is set while a drain has taken too long, and Aborted if it has just been given up for that.
+	DrainOverdue, Aborted bool
 }
 
 // Plan takes the maintenance as far as it can go now.
@@ -56,18 +58,19 @@ func Plan(in Input) Output {
 	if !r.advance() {
 		// The node is back. A cause that still waits starts a new maintenance, with a new claim.
 		in.Earlier.Maintenance = state.Maintenance{Causes: r.stored()}
-		probes := r.out.Wants.Probes
+		in.Earlier.History = in.Earlier.History.With(in.Earlier.Maintenance, in.Now)
+		back := r.out
 		r = newRun(in)
 		r.advance()
-		r.out.Wants.Probes = probes
+		r.out.Wants.Probes, r.out.Aborted = append(r.out.Wants.Probes, back.Wants.Probes...), back.Aborted
 	}
-	if r.next.Phase != state.InService {
+	if r.timeDrain(); r.next.Phase != state.InService {
 		r.want(marks.Mark{ID: marks.Label(marks.MaintenanceState), Value: string(r.next.Phase)})
 	}
 
 	out, m := r.out, r.next
 	if was.Claim != "" && was.Claim != m.Claim {
-		out.Wants.Release = r.slotClaim(was.Claim, nil)
+		out.Wants.Release = r.release(was.Claim)
 	}
 	out.Wants.NVML = in.nvmlPace(m.Phase)
 
@@ -77,7 +80,7 @@ func Plan(in Input) Output {
 	if (r.unsure || r.awaitsSignal()) && marks.Condition(in.Node, marks.ConditionMaintenance).Reason == m.Phase.Reason() {
 		out.HoldCondition = true
 	}
-	out.State.Maintenance = m
+	out.State.Maintenance, out.State.History = m, in.Earlier.History.With(m, in.Now)
 	return out
 }
 
@@ -95,7 +98,7 @@ type run struct {
 
 func newRun(in Input) *run {
 	r := &run{Input: in, next: in.Earlier.Maintenance}
-	if r.findCauses(); in.Request.Never {
+	if r.findCauses(); in.Requests.Never() {
 		r.causes = nil
 	}
 	if r.next.Phase == state.InService {
@@ -107,10 +110,13 @@ func newRun(in Input) *run {
 // advance works out the next state. It returns false if a node that was out is back.
 func (r *run) advance() bool {
 	m := &r.next
+	r.abortDrain()
 	r.waits = r.admit()
 	m.Causes, m.Answered = r.stored(), nil
-	if _, requested := m.Causes.Request(); requested && r.Request.ID != "" {
-		m.Answered = []string{r.Request.ID}
+	for _, c := range m.Causes {
+		if c.ID != "" {
+			m.Answered = append(m.Answered, c.ID)
+		}
 	}
 	switch {
 	case len(m.Causes.Admitted()) > 0:
@@ -127,6 +133,13 @@ func (r *run) advance() bool {
 	}
 	r.out.Blockers = append(r.out.Blockers, r.waits...)
 	return true
+}
+
+// await has a list of gates tested, and returns those that are closed.
+func (r *run) await(all []gate.Gate, closed gates.Closed) []state.Blocker {
+	r.out.Wants.Probe(all) // even when they pass, so that this stays known until the patch has landed
+	r.unsure = r.unsure || closed.Unknown()
+	return closed.Blockers()
 }
 
 // recordedBlockersStand reports whether new blockers are not worth a patch: after a

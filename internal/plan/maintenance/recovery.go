@@ -11,17 +11,15 @@ import (
 // whether the node is back, which takes open gates and every mark gone.
 func (r *run) bringBack() (back bool) {
 	m := &r.next
-	if !r.Request.Never {
-		r.out.Wants.Probe(r.Gates) // even when they pass, so that this stays known until the patch has landed
-		r.out.Blockers = r.Closed.Blockers()
+	if !r.Requests.Never() {
+		r.out.Blockers = r.await(r.Gates.All, r.Gates.Return)
 	}
 	if len(r.out.Blockers) > 0 {
-		r.unsure = r.unsure || r.Closed.Unknown()
-		if r.Config.MaintenanceExcludeLB && !m.ExcludedAt.IsZero() {
+		if r.Policy.MaintenanceExcludeLB && !m.ExcludedAt.IsZero() {
 			r.want(exclusion())
 		}
 		// The taint goes, since the gates may wait for DaemonSets. Those tolerate a cordon.
-		if r.hasOwnCordon() || r.Closed.Suspect() && !m.OthersCordon {
+		if r.hasOwnCordon() || r.Gates.Return.Suspect() && !m.OthersCordon {
 			r.want(cordon())
 		}
 	}

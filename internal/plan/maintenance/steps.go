@@ -25,6 +25,7 @@ type step struct {
 func steps() []step {
 	return []step{
 		{config.ActionTaint, (*run).exclude, state.Settling, state.Excluded},
+		{config.ActionDrain, (*run).awaitDrain, state.Excluded, state.Excluded},
 		{config.ActionDrain, (*run).drain, state.Draining, state.Drained},
 	}
 }
@@ -52,23 +53,23 @@ func (r *run) exclude() []state.Blocker {
 	m.BootID = cmp.Or(m.BootID, boot, r.Node.Status.NodeInfo.BootID)
 
 	// An updater's pod may not tolerate the taint, and has to come back after its reboot to uncordon.
-	taints := r.Config.MaintenanceTaint.Key != "" && len(slices.DeleteFunc(r.stored().Admitted(), cordonsByItself)) > 0
+	taints := r.Policy.MaintenanceTaint.Key != "" && len(slices.DeleteFunc(r.stored().Admitted(), cordonsByItself)) > 0
 	if taints {
-		r.want(r.Config.MaintenanceTaint)
+		r.want(r.Policy.MaintenanceTaint)
 	}
 	// The node is cordoned once. Whoever uncordons it afterwards has the last word.
 	cordons := m.Action.Includes(config.ActionCordon)
 	if cordons && (!m.Cordoned || r.Node.Spec.Unschedulable) || !cordons && r.hasOwnCordon() && r.keepsCordon(taints) {
 		r.want(cordon())
 	}
-	if r.Config.MaintenanceExcludeLB {
+	if r.Policy.MaintenanceExcludeLB {
 		r.want(exclusion())
 	}
 
 	node := r.outcome().Node
 	m.Cordoned = cordons && (m.Cordoned || node.Spec.Unschedulable)
 	missing := slices.DeleteFunc(r.unwritten(), func(b state.Blocker) bool { return b.Kind == state.OnRemoval })
-	if !r.Config.MaintenanceExcludeLB || !marks.IsExcluded(node) {
+	if !r.Policy.MaintenanceExcludeLB || !marks.IsExcluded(node) {
 		m.ExcludedAt = time.Time{}
 		return missing
 	}
@@ -82,9 +83,9 @@ func (r *run) keepsCordon(tainted bool) bool {
 		return true
 	}
 	if !tainted {
-		r.out.Wants.Probe(r.Gates)
+		r.out.Wants.Probe(r.Gates.All)
 	}
-	return !tainted && len(r.Closed) > 0
+	return !tainted && len(r.Gates.Return) > 0
 }
 
 // cordonsByItself reports whether a cause is the work of someone who cordons and uncordons the node.
@@ -100,7 +101,7 @@ func (r *run) settle() []state.Blocker {
 	if m.ExcludedAt.IsZero() || m.ExcludedAt.After(r.Now) {
 		m.ExcludedAt = state.Timestamp(r.Now)
 	}
-	span := r.Config.MaintenanceSettle
+	span := r.Policy.MaintenanceSettle
 	for _, c := range r.causes {
 		if m.Action.Includes(config.ActionDrain) && c.IsAdmitted() && !c.deadline.IsZero() {
 			span = min(span, c.deadline.Sub(m.ExcludedAt)/4) // three quarters are for the pods

@@ -50,7 +50,7 @@ type Output struct {
 // Plan decides on each startup taint.
 func Plan(in Input) Output {
 	out := Output{Closed: in.Gates.Ready, State: state.Readiness{ClosedSince: map[string]time.Time{}, ReadyInBoot: in.Earlier.ReadyInBoot}}
-	// Once a node has been ready, the startup mode has no reason to go on probing.
+	// Once a node has been ready, only the continuous mode has reason to go on probing.
 	tainted := slices.ContainsFunc(in.Taints, func(t rules.StartupTaint) bool { return marks.HasTaint(in.Node, t.Key) })
 	if tainted || in.condition().Status != corev1.ConditionTrue || in.Config.ReadinessMode == config.ModeContinuous {
 		out.Wants.Probe(in.Config.ReadinessGates)

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan/gates"
 	"github.com/nodemark/nodemark/internal/plan/rules"
@@ -18,7 +19,7 @@ func (out *Output) decideTaint(in Input, t rules.StartupTaint) (held bool) {
 	// A taint that we added is recorded, so that it goes when its rule does.
 	ours := in.Owned.Has(own.ID) && own.On(in.Node) != nil
 
-	if closed, checked := in.Gates.Taints[t.Key]; checked {
+	if closed, checked := in.Gates.Taints[t.Key]; checked && (held || in.addsTaints()) {
 		out.Wants.Probe(t.Gates)
 		out.Closed = out.Closed.With(closed)
 		if len(closed) == 0 && len(in.Pending) == 0 {
@@ -26,7 +27,12 @@ func (out *Output) decideTaint(in Input, t rules.StartupTaint) (held bool) {
 			return false
 		}
 		if !held {
-			held = out.runGrace(in, t.Key, closed)
+			// After a reboot a gate is closed until it is known to be open, so there is no grace.
+			if in.Config.ReadinessMode == config.ModeBoot {
+				held = len(closed) > 0
+			} else {
+				held = out.runGrace(in, t.Key, closed)
+			}
 			ours = held
 		}
 		if held {
@@ -39,6 +45,11 @@ func (out *Output) decideTaint(in Input, t rules.StartupTaint) (held bool) {
 		out.Marks = append(out.Marks, own)
 	}
 	return held
+}
+
+// addsTaints reports whether the mode would put a taint back now.
+func (in Input) addsTaints() bool {
+	return in.Config.ReadinessMode == config.ModeContinuous || in.Config.ReadinessMode == config.ModeBoot && in.Gates.Rebooted
 }
 
 // runGrace times the grace of a taint that may come back, and reports whether that is over.

@@ -23,7 +23,7 @@ func (in Input) fit(wanted []marks.Mark) (kept, unfit []marks.Mark) {
 		switch {
 		case in.Owned.Has(m.ID):
 			return recorded
-		case m.Kind == marks.KindTaint:
+		case m.Kind == marks.KindTaint, m.Key == marks.MaintenanceGroup:
 			return taint
 		case m.IsFrom(facts.SourceFeatures):
 			return feature

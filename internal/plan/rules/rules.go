@@ -37,6 +37,9 @@ type Output struct {
 	Unread bool
 	// Undecided holds the keys of the labels that a rule or a feature file may yet set.
 	Undecided marks.Patterns
+	// Policy is how the node is maintained. With PolicyUnknown, the rules may yet amend it.
+	Policy        config.Policy
+	PolicyUnknown bool
 	// Unfit are the marks that are left out, since the record has no room for them.
 	Unfit []marks.Mark
 }
@@ -45,7 +48,7 @@ type Output struct {
 type StartupTaint struct {
 	Key   string
 	Gates []gate.Gate
-	// Returns is set if the taint is put back when its gates fail.
+	// Returns is set if the taint may be put back. The readiness mode says when.
 	Returns bool
 	// Frozen is set if its gates are not known, because its rule cannot be read.
 	Frozen bool
@@ -59,11 +62,12 @@ func Plan(in Input) Output {
 		out.Marks = append(out.Marks, m)
 	}
 	for i, key := range in.Config.StartupTaints {
-		out.StartupTaints = append(out.StartupTaints, StartupTaint{Key: key, Gates: in.Config.ReadinessGates, Returns: i == 0 && in.continuous()})
+		out.StartupTaints = append(out.StartupTaints, StartupTaint{Key: key, Gates: in.Config.ReadinessGates, Returns: i == 0 && in.taintsReturn()})
 	}
 	if in.Config.RulesFile != "" {
 		out = in.applyRules(out)
 	}
+	out.settlePolicy(in.Config)
 	if out.Unread || in.Labels.FeaturesPending {
 		out.Undecided = marks.Patterns{"*"}
 	}
@@ -71,7 +75,20 @@ func Plan(in Input) Output {
 	return out
 }
 
-func (in Input) continuous() bool { return in.Config.ReadinessMode == config.ModeContinuous }
+// settlePolicy applies the settings that the rules have left in the state, and labels a node that is in a pool.
+func (out *Output) settlePolicy(cfg config.Config) {
+	out.Policy, out.PolicyUnknown = cfg.With(out.State.Policy), cfg.RulesFile != "" && !out.State.PolicyRead
+	out.State.Policy = slices.Concat(cfg.Written, out.State.Policy)
+	label := marks.Label(marks.MaintenanceGroup)
+	out.Marks = slices.DeleteFunc(out.Marks, func(m marks.Mark) bool { return m.ID == label })
+	if pool := out.Policy.Pool.Name; pool != "" {
+		out.Marks = append(out.Marks, marks.Mark{ID: label, Value: pool, Source: marks.JoinSource(facts.SourceRules, pool)})
+	}
+}
+
+func (in Input) taintsReturn() bool {
+	return in.Config.ReadinessMode == config.ModeBoot || in.Config.ReadinessMode == config.ModeContinuous
+}
 
 // fromLaterReleases keeps the marks of sources that this release does not have.
 // After a rollback nothing can say that they are gone.

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/gate"
 	"github.com/nodemark/nodemark/internal/marks"
@@ -30,7 +31,10 @@ type ruleset struct {
 	wanted, recorded map[state.RuleKey]ruling
 	startup          map[string]StartupTaint
 	view             view
-	continuous       bool
+	// policy holds the settings of the rules that match. It is in doubt if another rule might.
+	policy        []facts.Setting
+	policyInDoubt bool
+	taintsReturn  bool
 }
 
 // applyRules lays the rules over the marks and startup taints below them.
@@ -45,6 +49,9 @@ func (in Input) applyRules(below Output) Output {
 
 	read := in.Earlier.RulesRead || !in.Rules.Unknown()
 	out := Output{State: state.Rules{Withheld: map[state.RuleKey]string{}, RulesRead: read}, Unread: !read}
+	if out.State.Policy, out.State.PolicyRead = r.policy, true; r.policyInDoubt || in.Rules.Unknown() {
+		out.State.Policy, out.State.PolicyRead = config.Ruled(in.Earlier.Policy), in.Earlier.PolicyRead
+	}
 	for key, sure := range r.view.sure {
 		if !sure {
 			out.Undecided = append(out.Undecided, key)
@@ -66,7 +73,7 @@ func (in Input) applyRules(below Output) Output {
 }
 
 func (in Input) evaluate(below Output, foreign labels.Set) *ruleset {
-	r := &ruleset{wanted: byKey(below.Marks), recorded: in.recordedRulings(), startup: map[string]StartupTaint{}, continuous: in.continuous()}
+	r := &ruleset{wanted: byKey(below.Marks), recorded: in.recordedRulings(), startup: map[string]StartupTaint{}, taintsReturn: in.taintsReturn()}
 	r.view = in.newView(foreign, below.Marks, r.recorded)
 	for _, t := range below.StartupTaints {
 		r.startup[t.Key] = t
@@ -146,6 +153,7 @@ func (r *ruleset) hold(key state.RuleKey) {
 // holdKeysOf holds all that a rule may or may not change. Otherwise a NoExecute
 // taint of the defaults could land just before the rule that takes it away.
 func (r *ruleset) holdKeysOf(rule facts.Rule) {
+	r.policyInDoubt = r.policyInDoubt || len(rule.Policy) > 0
 	for key := range rule.Labels {
 		r.hold(state.RuleKey{Kind: marks.KindLabel, Key: key})
 		r.view.doubt(key)
@@ -160,6 +168,7 @@ func (r *ruleset) holdKeysOf(rule facts.Rule) {
 
 func (r *ruleset) apply(rule facts.Rule) {
 	source := marks.JoinSource(facts.SourceRules, rule.Name)
+	r.policy = config.Amend(r.policy, rule.Policy)
 	for key, value := range rule.Labels {
 		last := ruling{withheldBy: source}
 		if value != nil {
@@ -184,7 +193,7 @@ func (r *ruleset) apply(rule facts.Rule) {
 }
 
 func (r *ruleset) startupTaint(key string, gates []string) StartupTaint {
-	t := StartupTaint{Key: key, Returns: r.continuous}
+	t := StartupTaint{Key: key, Returns: r.taintsReturn}
 	for _, text := range gates {
 		g, err := gate.Parse(text)
 		t.Gates, t.Frozen = append(t.Gates, g), t.Frozen || err != nil

@@ -55,12 +55,15 @@ func (w Wants) Untested(results map[string]facts.Fact[facts.Probe]) bool {
 type DrainOrder struct {
 	UID   types.UID
 	Allow config.DrainAllow
-	// Preempted is set if the machine is being taken away, so that no pod's local data can be saved by leaving it there.
+	// Wait and WaitSelector pick the pods that are left to finish, and SkipSelector those that stay.
+	Wait                       config.DrainWait
+	WaitSelector, SkipSelector config.Selector
+	// Preempted is set if the machine is being taken away, so that neither a pod's work nor its local data can be saved by leaving it there.
 	Preempted bool
 	// Taints have kept new pods away from the node since about Since.
 	Taints []corev1.Taint
 	Since  time.Time
-	// Request is the digest of the request that the drain answers.
+	// Request holds the digests of the requests that the drain answers.
 	Request string
 }
 
@@ -80,8 +83,12 @@ type SlotClaim struct {
 	Claim string
 	// Out is set if the node is out already, for another cause.
 	Out bool
-	state.Budget
+	// Needs holds those of the causes that wait. Room for any one of them gets a grant.
+	Needs []Need
 }
+
+// Need is the budgets that must all have room for a cause, in the order in which their slots are taken.
+type Need = []state.Budget
 
 // ID differs between any two claims that could get different answers.
 func (c SlotClaim) ID() string { return fmt.Sprint(c) }

@@ -1,5 +1,5 @@
-// Command chartdocs generates the chart's values.schema.json and
-// docs/values.md from the comments in its values.yaml, and files/keys.yaml from the agent.
+// Command chartdocs generates the chart's values.schema.json, docs/values.md and the names in
+// internal/setting from the comments in its values.yaml, and files/keys.yaml from the agent.
 package main
 
 //go:generate go run .
@@ -50,9 +50,14 @@ func generate() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	names, err := namesFile(values)
+	if err != nil {
+		return nil, err
+	}
 	return map[string][]byte{
-		filepath.Join(chart, "files", "keys.yaml"): keys,
-		filepath.Join(chart, "values.schema.json"): schema,
-		filepath.Join(root, "docs", "values.md"):   reference(values),
+		filepath.Join(root, "internal", "setting", "values_gen.go"): names,
+		filepath.Join(chart, "files", "keys.yaml"):                  keys,
+		filepath.Join(chart, "values.schema.json"):                  schema,
+		filepath.Join(root, "docs", "values.md"):                    reference(values),
 	}, nil
 }

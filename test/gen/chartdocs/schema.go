@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/nodemark/nodemark/detect"
+	"github.com/nodemark/nodemark/internal/config"
 )
 
 // schema is the part of JSON Schema that the chart uses.
@@ -100,6 +101,7 @@ func typesOf(v value) oneOrMore {
 }
 
 // rulesSchema leaves the values of labels and taints to the templates, which can say why YAML made a number of one.
+// The values under maintenance and drain are left to nodemark check.
 const rulesSchema = `
 items:
   type: object
@@ -111,7 +113,14 @@ items:
     nodes: {type: array, minItems: 1, items: {type: string}}
     labels: {type: [object, "null"]}
     taints: {type: [object, "null"]}
-    startupTaints: {type: [object, "null"], additionalProperties: {type: [array, "null"], items: {type: string}}}`
+    startupTaints: {type: [object, "null"], additionalProperties: {type: [array, "null"], items: {type: string}}}
+    maintenance: {type: [object, "null"], additionalProperties: false, properties: {%s}}
+    drain: {type: [object, "null"], additionalProperties: false, properties: {%s}}`
+
+// ruleProperties lists the keys of a group that a rule may amend, each with any value.
+func ruleProperties(group string) string {
+	return strings.Join(config.RuleKeys(config.Variables(), group), ": {}, ") + ": {}"
+}
 
 // labelsSchema is for the labels of the chart's own objects, which the agent never sees.
 const labelsSchema = `
@@ -130,7 +139,7 @@ func expand(annotation string) string {
 	case "labels":
 		return labelsSchema
 	case "rules":
-		return rulesSchema
+		return fmt.Sprintf(rulesSchema, ruleProperties("maintenance"), ruleProperties("drain"))
 	default:
 		return annotation
 	}

@@ -1,0 +1,141 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/setting"
+)
+
+// The keys of a rule that make a pool. They come together from one rule.
+const (
+	keyMaxNodes   = "maintenance.maxNodes"
+	keyMinServing = "maintenance.minServing"
+	keyGroupLabel = "maintenance.groupLabel"
+)
+
+// Policy is how one node is maintained: the settings, as the node's rules amend them.
+type Policy struct {
+	// Config keeps the limits and the cooldown of the settings, which are the fleet's.
+	Config
+	Pool Pool
+
+	ruled []facts.Setting
+}
+
+// NameOf returns what the user calls a setting. For one that a rule has amended, that is the rule's key.
+func (p Policy) NameOf(s setting.Setting) string {
+	for _, ruled := range p.ruled {
+		if ruled.Key == setting.Values.Of(s) { // a rule has the keys of the chart's values
+			return ruled.Key + " of the rule " + ruled.Rule
+		}
+	}
+	return p.Naming.Of(s)
+}
+
+// Pool is the budget that a rule gives its nodes. A node in no pool has an empty Name.
+type Pool struct {
+	Name       string
+	MaxNodes   Share
+	MinServing Limit
+	GroupLabel LabelKey
+	Cooldown   time.Duration
+}
+
+// Amend lays one rule's settings over those of the rules before it.
+func Amend(earlier, later []facts.Setting) []facts.Setting {
+	pool := poolOf(later) != ""
+	kept := slices.DeleteFunc(slices.Clone(earlier), func(e facts.Setting) bool {
+		return pool && isPoolKey(e.Key) || slices.ContainsFunc(later, func(l facts.Setting) bool { return l.Key == e.Key })
+	})
+	return append(kept, later...)
+}
+
+func isPoolKey(key string) bool {
+	return key == keyMaxNodes || key == keyMinServing || key == keyGroupLabel
+}
+
+// poolOf returns the name of the rule that has set a limit, if any has.
+func poolOf(settings []facts.Setting) string {
+	for _, s := range settings {
+		if s.Key == keyMaxNodes || s.Key == keyMinServing {
+			return s.Rule
+		}
+	}
+	return ""
+}
+
+// With applies the settings of a node's rules. It leaves out what it cannot parse, which only a later release can have recorded.
+func (c Config) With(ruled []facts.Setting) Policy {
+	p := Policy{Config: c, ruled: ruled}
+	p.MaintenanceMaxNodes, p.MaintenanceMinServing, p.MaintenanceGroupLabel = Share{}, 0, ""
+	for _, s := range ruled {
+		_ = p.set(s)
+	}
+	p.Pool = Pool{poolOf(ruled), p.MaintenanceMaxNodes, p.MaintenanceMinServing, p.MaintenanceGroupLabel, p.MaintenanceCooldown}
+	p.MaintenanceMaxNodes, p.MaintenanceMinServing = c.MaintenanceMaxNodes, c.MaintenanceMinServing
+	p.MaintenanceGroupLabel, p.MaintenanceCooldown = c.MaintenanceGroupLabel, c.MaintenanceCooldown
+	return p
+}
+
+// Recorded returns the policy that a Node's record stands for, to someone who does not have its agent's settings.
+func Recorded(settings []facts.Setting) Policy {
+	var c Config
+	for _, v := range Variables() {
+		if v.Default != "" {
+			_ = c.set(facts.Setting{Key: v.RuleKey, Value: v.Default})
+		}
+	}
+	for _, s := range settings {
+		if s.Rule == "" {
+			_ = c.set(s)
+		}
+	}
+	return c.With(Ruled(settings))
+}
+
+// Ruled returns the settings that come from rules.
+func Ruled(settings []facts.Setting) []facts.Setting {
+	return slices.DeleteFunc(slices.Clone(settings), func(s facts.Setting) bool { return s.Rule == "" })
+}
+
+// set parses a rule's setting as its variable would be.
+func (c *Config) set(s facts.Setting) error {
+	for field, value := range reflect.ValueOf(c).Elem().Fields() {
+		if s.Key == "" || field.Tag.Get("rule") != s.Key {
+			continue
+		}
+		parsed, err := parsers(nil)[field.Type](s.Value)
+		if err != nil {
+			return variable(field).refusal(err)
+		}
+		value.Set(reflect.ValueOf(parsed))
+	}
+	return nil
+}
+
+// written returns the values of Config.Written.
+func written(values map[string]string) (settings []facts.Setting) {
+	for _, v := range Variables() {
+		if text := values[v.Name]; v.RuleKey != "" && text != "" && text != v.Default {
+			settings = append(settings, facts.Setting{Key: v.RuleKey, Value: text})
+		}
+	}
+	return settings
+}
+
+// SettingBehind returns the setting that makes a drain leave such pods, if the way on is to change it.
+func SettingBehind(hold facts.Hold) setting.Setting {
+	switch hold {
+	case facts.Unmanaged, facts.EmptyDir:
+		return setting.DrainAllow
+	case facts.RunningJob:
+		return setting.DrainWait
+	case facts.WaitSelected:
+		return setting.DrainWaitSelector
+	default:
+		return ""
+	}
+}
