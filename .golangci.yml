@@ -83,13 +83,17 @@ linters:
           deny:
             - {pkg: github.com/nodemark/nodemark/internal/fake, desc: test doubles stay out of the binary}
         cmd:
-          files: ["${base-path}/cmd/**", "!${base-path}/cmd/nodemark-nvml-probe/**", "!$test"]
+          files: ["${base-path}/cmd/**", "!${base-path}/cmd/nodemark-*/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/nodemark/nodemark/internal/cli]
         probe:
           files: ["${base-path}/cmd/nodemark-nvml-probe/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/nodemark/nodemark/internal/nvml]
+        reboot-helper:
+          files: ["${base-path}/cmd/nodemark-reboot-helper/**", "${base-path}/internal/reboot/**", "${base-path}/internal/helper/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/nodemark/nodemark/internal/helper, github.com/nodemark/nodemark/internal/reboot]
         cli:
           files: ["!${base-path}/cmd/**", "!${base-path}/internal/cli/**", "!${base-path}/test/**"]
           deny:
@@ -115,6 +119,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/nodemark/nodemark/internal/facts
+            - github.com/nodemark/nodemark/internal/helper
             - github.com/nodemark/nodemark/internal/hostfs
             - github.com/nodemark/nodemark/internal/nvml
             - github.com/nodemark/nodemark/internal/textfile

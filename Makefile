@@ -24,7 +24,7 @@ NODE := kube-controller-manager kube-scheduler kubelet
 # $(call in-both-modules,COMMAND)
 in-both-modules = $(1) && cd test && $(1)
 
-.PHONY: help build programs image dist tools demo kind test e2e bench scale chaos generate lint lint-go lint-chart lint-shell lint-cross lint-tidy lint-generated
+.PHONY: help build programs image dist tools demo kind test e2e reboot bench scale chaos generate lint lint-go lint-chart lint-shell lint-cross lint-tidy lint-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -36,6 +36,7 @@ build: ## Build bin/nodemark
 programs:
 	CGO_ENABLED=0 $(GO_BUILD) -o $(PROGRAMS)/nodemark ./cmd/nodemark
 	CGO_ENABLED=1 $(GO_BUILD) -o $(PROGRAMS)/nodemark-nvml-probe ./cmd/nodemark-nvml-probe
+	CGO_ENABLED=0 $(GO_BUILD) -o $(PROGRAMS)/nodemark-reboot-helper ./cmd/nodemark-reboot-helper
 
 image: ## Build the container image, named IMAGE
 	$(DOCKER) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
@@ -65,6 +66,11 @@ e2e: ## Test the image and the chart on a real kubelet (needs Linux and root); R
 	@hack/e2e/check-host.sh
 	@hack/tools.sh $(API_SERVER) $(NODE) kubectl helm
 	@hack/e2e/run.sh go test -C test -tags e2e -count 1 -timeout 30m -v -run '$(RUN)' ./e2e
+
+reboot: programs ## Reboot a Debian guest under QEMU through the agent and the helper (needs Debian on amd64)
+	@hack/guest.sh .cache/guest
+	@hack/tools.sh $(API_SERVER) helm
+	go test -C test -tags e2e -count 1 -timeout 20m -v -run Guest ./reboot -guest $(CURDIR)/.cache/guest -programs $(abspath $(PROGRAMS))
 
 bench: build programs ## Measure size, memory, idle cost and latency; RUN=regexp picks benchmarks
 	@hack/tools.sh $(API_SERVER)
@@ -96,7 +102,7 @@ lint-chart:
 
 lint-shell:
 	@hack/tools.sh shellcheck
-	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(wildcard hack/*.sh hack/*/*.sh)
+	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(wildcard hack/*.sh hack/*/*.sh test/*/testdata/*.sh)
 
 lint-cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -trimpath -o /dev/null ./cmd/nodemark

@@ -27,8 +27,8 @@ type workers struct {
 	pace     chan facts.Pace
 	lastPace *facts.Pace
 
-	probes, slot, drain job
-	running             sync.WaitGroup
+	probes, slot, drain, reboot job
+	running                     sync.WaitGroup
 }
 
 // job is a worker that runs for as long as the same thing is wanted of it.
@@ -70,6 +70,9 @@ func (w *workers) direct(ctx context.Context, node *corev1.Node, wants stage.Wan
 		options := drain.Options{Client: w.Client, Node: node.Name, Order: *wants.Drain, LiveWants: w.liveWants, Log: w.Log, Clock: w.Clock}
 		drain.Run(ctx, options, reportTo(ctx, w, func(f *facts.Facts, d facts.Fact[facts.Drain]) { f.Drain = d }))
 	})
+	w.keep(ctx, &w.reboot, wants.Reboot, forgetReboot, func(ctx context.Context) {
+		w.orderReboot(ctx, wants.Reboot, reportTo(ctx, w, func(f *facts.Facts, r facts.Fact[facts.Reboot]) { f.Reboot = r }))
+	})
 }
 
 func forgetProbes(f *facts.Facts) { f.Probes = nil }
@@ -78,11 +81,14 @@ func forgetSlot(f *facts.Facts) { f.Slot = facts.Fact[facts.Slot]{} }
 
 func forgetDrain(f *facts.Facts) { f.Drain = facts.Fact[facts.Drain]{} }
 
+func forgetReboot(f *facts.Facts) { f.Reboot = facts.Fact[facts.Reboot]{} }
+
 // rest stops the work for a Node that is gone.
 func (w *workers) rest(ctx context.Context) {
 	w.keep(ctx, &w.probes, "", forgetProbes, nil)
 	w.keep(ctx, &w.slot, "", forgetSlot, nil)
 	w.keep(ctx, &w.drain, "", forgetDrain, nil)
+	w.keep(ctx, &w.reboot, "", forgetReboot, nil)
 }
 
 // hold does what is safe whether or not the plan has landed: it directs the

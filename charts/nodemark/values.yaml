@@ -106,9 +106,9 @@ maintenance:
   # @env NODEMARK_MAINTENANCE_EXCLUDE_LB
   excludeLB: true
 
-  # `taint`, `cordon` or `drain`; each includes those before it. `drain` needs `drain.enabled`.
+  # `taint`, `cordon`, `drain` or `reboot`; each includes those before it. `drain` needs `drain.enabled`, and `reboot` also `reboot.enabled`.
   # @env NODEMARK_MAINTENANCE_ACTION
-  # @schema {enum: [taint, cordon, drain]}
+  # @schema {enum: [taint, cordon, drain, reboot]}
   action: taint
 
   # How long load balancers get to finish with the node. Empty gives them no time.
@@ -179,6 +179,11 @@ maintenance:
     # @schema list
     drain: []
 
+    # Gates that must pass before a drained node is rebooted.
+    # @env NODEMARK_MAINTENANCE_REBOOT_GATES
+    # @schema list
+    reboot: []
+
 drain:
   # Let the agents evict pods, and so read all pods. The signal `preemption` then [drains by default](drain.md#preemption). Without it, a request to drain stops after the cordon and says why.
   # @env NODEMARK_DRAIN_ON_PREEMPTION
@@ -211,6 +216,31 @@ drain:
   # @env NODEMARK_DRAIN_ON_TIMEOUT
   # @schema {enum: [report, abort]}
   onTimeout: report
+
+reboot:
+  # Run the [reboot helper](security.md#the-reboot-helper) on every node, so that the action `reboot` works. It needs `drain.enabled`, and systemd on the nodes. Without it, a request to reboot stops after the drain and says why.
+  enabled: false
+
+  # The helper refuses to reboot a machine that has been up for less. Empty refuses none.
+  # @env NODEMARK_REBOOT_MIN_UPTIME
+  # @schema switchable
+  minUptime: 10m
+
+  # The helper's socket on the node. The agent mounts the whole folder, so the folder's name must start with `nodemark`.
+  # @env NODEMARK_REBOOT_SOCKET
+  # @schema {pattern: "^(/[\\w.-]+)*/nodemark[\\w.-]*/\\w[\\w.-]*$"}
+  socket: /run/nodemark-reboot/reboot.sock
+
+  # An account of your own for the helper, which gets no token. Empty makes one.
+  serviceAccountName: ""
+
+  # The helper's SELinux context, such as `{type: spc_t}` where SELinux keeps it from signalling systemd.
+  seLinuxOptions: {}
+
+  # Resources of the helper.
+  resources:
+    requests: {cpu: 1m, memory: 8Mi}
+    limits: {memory: 64Mi}
 
 ## Mirror
 
@@ -390,14 +420,14 @@ nameOverride: ""
 # Replaces the name that every object's name starts with.
 fullnameOverride: ""
 
-# Run on the node's network, which needs no CNI and reaches metadata services that stop at one hop.
+# Run on the node's network, which needs no CNI and reaches metadata services that stop at one hop. The reboot helper never does.
 hostNetwork: true
 
 # `Default` is the node's resolver, which works before the cluster's DNS does.
 # @schema {enum: [Default, ClusterFirst, ClusterFirstWithHostNet]}
 dnsPolicy: Default
 
-# Priority class of the agent and the helper.
+# Priority class of the agent and the helpers.
 # @schema {type: [string, "null"]}
 priorityClassName: system-node-critical
 
@@ -416,14 +446,14 @@ resources:
 nodeSelector:
   kubernetes.io/os: linux
 
-# Affinity of the agent, the helper, the check Job and the test pod. The chart adds that the node is not a Fargate or virtual-kubelet one.
+# Affinity of the agent, the helpers, the check Job and the test pod. The chart adds that the node is not a Fargate or virtual-kubelet one.
 affinity: {}
 
-# Tolerations of the agent, the helper and the test pod. To a narrower list the chart adds the startup taints and the taints that nodemark sets.
+# Tolerations of the agent, the NVML helper and the test pod; the reboot helper tolerates everything. To a narrower list the chart adds the startup taints and the taints that nodemark sets.
 tolerations:
   - operator: Exists
 
-# How both DaemonSets roll.
+# How the DaemonSets roll.
 updateStrategy:
   type: RollingUpdate
   rollingUpdate: {maxUnavailable: 10%}
@@ -435,7 +465,7 @@ podLabels: {}
 # More annotations for every pod.
 podAnnotations: {}
 
-# Security context of every pod but the helper's. The helper's socket is open to the group 65532.
+# Security context of every pod but the helpers'. Their sockets are open to the group 65532.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532
@@ -443,13 +473,13 @@ podSecurityContext:
   supplementalGroups: [65532]
   seccompProfile: {type: RuntimeDefault}
 
-# Security context of every container but the helper's.
+# Security context of every container but the helpers'.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 
-# More environment variables, as in a pod, for every container but the helper's. One that has a value of its own is refused. `GOMAXPROCS` and `GOGC` replace the agent's `1` and `50`. The check Job gets none that has `valueFrom`.
+# More environment variables, as in a pod, for every container but the helpers'. One that has a value of its own is refused. `GOMAXPROCS` and `GOGC` replace the agent's `1` and `50`. The check Job gets none that has `valueFrom`.
 # @schema {items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}}}}
 extraEnv: []
 

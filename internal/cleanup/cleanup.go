@@ -62,7 +62,11 @@ func Make(cfg config.Config, node *corev1.Node, o Options, now time.Time) (Plan,
 		return Plan{}, err
 	}
 	if p.Node = next.Node; o.Purge && len(merged.Vetoed) == 0 {
-		delete(p.Node.Annotations, marks.Owned)
+		// Without this much, the next agent would reboot the node again for each request that is done.
+		rest := state.Record{Stages: state.Stages{Servicing: state.Servicing{Reboot: remembered.Reboot, Rebooted: remembered.Rebooted}}}
+		if err := rest.WriteTo(p.Node, marks.Owned); err != nil {
+			return Plan{}, err
+		}
 		delete(p.Node.Annotations, marks.OwnedDamaged)
 	}
 	for _, kind := range []corev1.NodeConditionType{marks.ConditionReady, marks.ConditionMaintenance} {

@@ -106,6 +106,7 @@ func newRoot(p Process) *cobra.Command {
 		cleanupCommand(p),
 		nvmlHelperCommand(p),
 		nvmlProbeCommand(),
+		rebootHelperCommand(p),
 		versionCommand(p),
 	)
 	completeNodes(p, root)

@@ -85,8 +85,9 @@ type policyPart struct {
 }
 
 func describe(n member, now time.Time) description {
+	n.Node = asOf(n.Node, now)
 	record := n.Record
-	d := description{nodeStatus: statusOf(n.Node.Node, now), Advice: report.Advice(n.Node, now), History: record.History}
+	d := description{nodeStatus: statusOf(n.Node.Node, now), Advice: append(report.RebootAdvice(n.Node), report.Advice(n.Node, now)...), History: record.History}
 	for _, c := range record.Maintenance.Causes.Signals() {
 		d.Signals = append(d.Signals, signalStatus{c.Name, causeState(c), string(c.Action)})
 	}

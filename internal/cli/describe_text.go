@@ -69,6 +69,9 @@ func (d description) causeRows() (rows [][]string) {
 		if r.Until != nil {
 			until = r.Until.Format(time.RFC3339)
 		}
+		if !r.Rebooted.IsZero() {
+			r.State += " at " + r.Rebooted.Format(time.RFC3339)
+		}
 		rows = append(rows, []string{r.kind(), r.Owner, r.State, r.Action, r.By, until, r.Reason})
 	}
 	for _, s := range d.Signals {

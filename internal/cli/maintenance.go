@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,8 @@ type maintainer struct {
 	owner        string
 	wait, dryRun bool
 	timeout      time.Duration
+	// patience stands in for the timeout in a roll, which takes as long as it has nodes.
+	patience time.Duration
 }
 
 func maintenanceCommand(p Process) *cobra.Command {
@@ -94,18 +97,20 @@ func (m *maintainer) caller(ctx context.Context) string {
 // edit returns a Node with other requests, and the news of that. An error refuses the change.
 type edit func(n state.Node, now time.Time) (_ *corev1.Node, news string, _ error)
 
-// vet tries an edit on every Node, so that one refusal changes none of them.
-func vet(nodes []*corev1.Node, change edit) error {
+// vet tries an edit on every Node, so that one refusal changes none of them. It returns those that it would change.
+func vet(nodes []*corev1.Node, change edit) (changed []*corev1.Node, _ error) {
 	var refusals []string
 	for _, node := range nodes {
-		if _, _, err := change(state.Of(node), time.Now()); err != nil {
+		if edited, _, err := change(state.Of(node), time.Now()); err != nil {
 			refusals = append(refusals, node.Name+": "+err.Error())
+		} else if !maps.Equal(edited.Annotations, node.Annotations) {
+			changed = append(changed, node)
 		}
 	}
 	if len(refusals) > 0 {
-		return fmt.Errorf("refused, and nothing was changed:\n  %s", someOf(refusals, "\n  "))
+		return nil, fmt.Errorf("refused, and nothing was changed:\n  %s", someOf(refusals, "\n  "))
 	}
-	return nil
+	return changed, nil
 }
 
 // write edits each Node in one patch, and returns the Nodes that took it.

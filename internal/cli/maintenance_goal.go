@@ -33,23 +33,30 @@ func carriedOut(asked state.Request) goal {
 	return func(n state.Node, now time.Time) (progress, error) {
 		m, requests := n.Record.Maintenance, n.Requests()
 		own, _ := m.Causes.Request(asked.Owner)
-		drains := asked.Action == config.ActionDrain || cmp.Or(own.Action, m.Action) == config.ActionDrain
+		request := requests.Of(asked.Owner)
+		drains := cmp.Or(asked.Action, own.Action, m.Action).Includes(config.ActionDrain)
 		switch {
-		case requests.Of(asked.Owner).Digest() != asked.Digest():
+		case request.Digest() != asked.Digest() && !request.Never:
 			return progress{}, errors.New("someone else has changed or withdrawn the request, or made it again")
+		case request.Done != nil:
+			return backFromReboot(n, *request.Done)
 		case requests.Never():
 			return progress{}, errors.New(report.Overridden(n.Name))
+		case m.Phase == state.Rebooting && slices.ContainsFunc(n.Record.Reboot.For, func(a state.Answer) bool { return a.ID == asked.ID }):
+			return progress{text: printable(report.Progress(n))}, nil // too late to lapse
 		case asked.Lapsed(now):
 			return progress{}, fmt.Errorf("the request lapsed at %s; give a longer --for", asked.End().Format(time.RFC3339))
-		case !slices.Contains(m.Answered, asked.ID):
+		case own.Name == "" || asked.ID != "" && !slices.Contains(m.Answered, asked.ID): // one that was made by hand has no id
 			return unanswered(), nil
 		case !own.RetryAt.IsZero():
 			return progress{}, fmt.Errorf("the drain was aborted at its timeout, and is tried again at %s; 'nodemark describe %s' says what it waited for",
 				own.RetryAt.Format(time.RFC3339), n.Name)
+		case reboots(n, request):
+			return progress{text: printable(report.Progress(n))}, nil
 		case own.IsAdmitted() && drains && m.Phase == state.Drained && !n.Spec.Unschedulable:
 			return progress{}, errors.New("it was uncordoned, so pods may have come back since the drain; stop the maintenance and start it again")
 		}
-		// Another cause's drain is not this request's to wait for.
+		// Another cause's drain is not this request's to wait for. Its reboot is: nobody can work on a machine that is going down.
 		reached := m.Phase == state.Drained || !drains && (m.Phase == state.Excluded || m.Phase == state.Draining)
 		return progress{text: printable(report.Progress(n)), done: own.IsAdmitted() && reached}, nil
 	}

@@ -20,19 +20,23 @@ import (
 func startCommand(p Process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "start NODE... | -l SELECTOR",
-		Short: "Ask for maintenance: out of the load balancers, tainted, and drained on request",
+		Short: "Ask for maintenance: out of the load balancers, tainted, and drained or rebooted on request",
 		Long: "Ask for maintenance. Each node's agent does the work, within the budgets.\n" +
 			"Each --owner has a request of its own. Without one, a standing request with another reason or caller is replaced only with --replace.\n" +
+			"With --reboot, each node is rebooted once for an owner and reason: the same command only goes on with those that are left.\n" +
 			"With --wait, exit code 0 means that every agent has carried out this very request.",
-		Example: "  nodemark maintenance start worker-1 --owner patching --drain --reason 'new kernel' --wait && ssh worker-1 sudo reboot",
+		Example: "  nodemark maintenance start worker-1 --owner hardware --drain --reason 'DIMM swap' --wait && ssh worker-1 sudo poweroff\n" +
+			"  nodemark maintenance start -l pool=web --owner patching --reboot --reason 'kernel 6.12' --wait",
 	}
-	m := newMaintainer(p, cmd, "every node is excluded and settled, and drained if that is its action")
+	m := newMaintainer(p, cmd, "every node is excluded and settled, and drained if that is its action; with --reboot, rebooted and back in service")
+	cmd.Flag("timeout").Usage += ". With --reboot, the default is to wait until no node has moved for an hour"
 	reason := cmd.Flags().String("reason", "", "why; shown in events and in the status")
 	span := cmd.Flags().Duration("for", 0, "let the request lapse this long from now")
 	drain := cmd.Flags().Bool("drain", false, "also cordon the nodes and evict their pods")
+	reboot := cmd.Flags().Bool("reboot", false, "drain each node, reboot it once and bring it back; needs the chart's reboot.enabled")
 	force := cmd.Flags().Bool("force", false, "take all the nodes out at once, past the budgets, even the last that serves")
 	inWindow := cmd.Flags().Bool("in-window", false, "wait for each node's maintenance window")
-	replace := cmd.Flags().Bool("replace", false, "replace the request with no owner even if it has another reason or caller")
+	replace := cmd.Flags().Bool("replace", false, "replace the request with no owner even if it has another reason or caller; with --reboot, ask anew even of a node that has had its reboot")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("for") && *span < time.Second {
 			return usageError("--for takes a duration of a second or more, such as 2h")
@@ -45,7 +49,12 @@ func startCommand(p Process) *cobra.Command {
 		if *force {
 			r.Cause = servicing.Force
 		}
-		if *drain {
+		switch {
+		case *reboot:
+			if r.Action = config.ActionReboot; !cmd.Flags().Changed("timeout") {
+				m.timeout, m.patience = 0, rollPatience
+			}
+		case *drain:
 			r.Action = config.ActionDrain
 		}
 		if *span > 0 {
@@ -60,14 +69,18 @@ func (m *maintainer) start(ctx context.Context, nodes []*corev1.Node, r state.Re
 	if size := len(r.Text()); r.Owner != "" && size > state.MaxRequestSize {
 		return usageError("the request has %d bytes, and the limit is %d: shorten --reason", size, state.MaxRequestSize)
 	}
-	change := ask(r, replace)
-	if err := vet(nodes, change); err != nil {
+	change, roll := ask(r, replace), r.Action == config.ActionReboot
+	if roll && !replace {
+		change = askOnce(r)
+	}
+	asked, err := vet(nodes, change)
+	if err == nil && len(asked) > 0 {
+		err = m.safeguard(ctx, asked, r.Cause == servicing.Force)
+	}
+	if err != nil {
 		return err
 	}
-	if err := m.safeguard(ctx, nodes, r.Cause == servicing.Force); err != nil {
-		return err
-	}
-	for _, node := range nodes {
+	for _, node := range asked {
 		if never := state.Of(node).Request().Never; never && r.Owner == "" {
 			m.warn(node.Name + ": this replaces " + marks.MaintenanceRequest + "=never, so signals and owners' requests count again")
 		} else if never {
@@ -78,11 +91,19 @@ func (m *maintainer) start(ctx context.Context, nodes []*corev1.Node, r state.Re
 		}
 	}
 	written, err := m.write(ctx, nodes, change)
+	if roll {
+		m.warnOfRoll(nodes, asked, r)
+	}
 	if err != nil || !m.wait {
 		return err
 	}
-	if err := m.await(ctx, written, carriedOut(r)); err != nil {
-		return fmt.Errorf("%w\nNothing was withdrawn; '%s' does that", err, report.StopCommand("NODE", r.Owner))
+	w, wayOn := newWaiter(m.Process, written, carriedOut(r)), ""
+	if roll {
+		w.goal, w.roll, w.patience = rolled(written, r.Owner), true, m.patience
+		wayOn = ". The agents go on, and the same command without --replace waits again and reboots no node twice"
+	}
+	if err := m.await(ctx, w); err != nil {
+		return fmt.Errorf("%w\nNothing was withdrawn; '%s' does that%s", err, report.StopCommand("NODE", r.Owner), wayOn)
 	}
 	return nil
 }
@@ -90,18 +111,23 @@ func (m *maintainer) start(ctx context.Context, nodes []*corev1.Node, r state.Re
 // ask is the edit that makes a request, in place of its owner's earlier one.
 func ask(r state.Request, replace bool) edit {
 	return func(n state.Node, now time.Time) (*corev1.Node, string, error) {
-		all := n.Requests()
+		all, news := n.Requests(), "maintenance requested"
+		if r.Action == config.ActionReboot {
+			news = "reboot requested"
+		}
 		was := all.Of(r.Owner)
 		others := slices.DeleteFunc(all, func(o state.Request) bool { return o.Owner == "" || o.Owner == r.Owner || o.Cause == "" })
 		switch {
 		case r.Owner != "" && len(others) >= state.MaxOwners:
-			return nil, "", fmt.Errorf("%w. Lapsed ones count until they are stopped; 'nodemark describe %s' lists them", state.ErrTooManyOwners, n.Name)
+			return nil, "", fmt.Errorf("%w. Lapsed and done ones count until they are stopped; 'nodemark describe %s' lists them", state.ErrTooManyOwners, n.Name)
+		case was.Done != nil:
+			return r.On(n.Node), news + ", in place of " + report.Request(was) + ", which is done", nil
 		case !was.Stands(now) || repeats(r, was):
-			return r.On(n.Node), "maintenance requested", nil
+			return r.On(n.Node), news, nil
 		case r.Owner == "" && !replace:
 			return nil, "", fmt.Errorf("%s stands, and has another reason or caller. Add yours beside it with --owner NAME, or take it over with --replace", report.Request(was))
 		}
-		return r.On(n.Node), "maintenance requested, in place of " + report.Request(was), nil
+		return r.On(n.Node), news + ", in place of " + report.Request(was), nil
 	}
 }
 

@@ -50,7 +50,7 @@ func (m *maintainer) stop(ctx context.Context, nodes []*corev1.Node, w withdrawa
 	if err != nil || !m.wait {
 		return err
 	}
-	return m.await(ctx, written, returned(w))
+	return m.await(ctx, newWaiter(m.Process, written, returned(w)))
 }
 
 // withdrawal says which requests a stop is about.

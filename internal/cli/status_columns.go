@@ -110,6 +110,10 @@ func (r requestStatus) brief(wide bool) string {
 		text += ", by " + r.By
 	}
 	switch {
+	case r.State == causeDone:
+		text += " (done: rebooted at " + r.Rebooted.Format(time.RFC3339) + ")"
+	case r.State == causeAssumed:
+		text += " (assumed to be done: the record was lost)"
 	case r.State == causeLapsed:
 		text += " (lapsed at " + r.Until.Format(time.RFC3339) + ")"
 	case r.State == causeOverridden:

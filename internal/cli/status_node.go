@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/report"
 	"github.com/nodemark/nodemark/internal/servicing"
@@ -58,6 +59,8 @@ type requestStatus struct {
 	Force    bool       `json:"force,omitempty"`
 	InWindow bool       `json:"inWindow,omitempty"`
 	Until    *time.Time `json:"until,omitempty"`
+	// Rebooted is when the new boot was seen, if the request is done.
+	Rebooted time.Time `json:"rebooted,omitzero"`
 }
 
 // The states of a request. A signal has the second and third.
@@ -65,18 +68,20 @@ const (
 	causeRequested  = "requested"
 	causeWaiting    = "waiting"
 	causeAdmitted   = "admitted"
+	causeDone       = "done"
+	causeAssumed    = "assumed"
 	causeLapsed     = "lapsed"
 	causeOverridden = "overridden"
 )
 
 func statusOf(node *corev1.Node, now time.Time) nodeStatus {
-	n := state.Of(node)
+	n := asOf(state.Of(node), now)
 	s := nodeStatus{
 		Name: node.Name, Labels: map[string]string{},
 		Readiness: readinessOf(n), Maintenance: maintenanceOf(n, now),
 		Excluded: marks.IsExcluded(node), Cordoned: node.Spec.Unschedulable,
 	}
-	s.Problems = printableAll(report.Problems(n, now))
+	s.Problems = printableAll(append(report.Problems(n, now), report.Outlasted(n)...))
 	for key, value := range node.Labels {
 		if strings.HasPrefix(key, marks.Prefix) {
 			s.Labels[key] = value
@@ -142,6 +147,10 @@ func requestsOf(n state.Node, now time.Time) (all []requestStatus) {
 			By: printable(r.By), ID: printable(r.ID), Force: r.Cause == servicing.Force, InWindow: r.InWindow, Until: r.Until,
 		}
 		switch {
+		case r.Done != nil && r.Done.Assumed:
+			s.State, s.Action = causeAssumed, string(config.ActionReboot)
+		case r.Done != nil:
+			s.State, s.Action, s.Rebooted = causeDone, string(config.ActionReboot), r.Done.At
 		case r.Lapsed(now):
 			s.State = causeLapsed
 		case requests.Never():

@@ -53,7 +53,7 @@ type Config struct {
 
 	MaintenanceTaint      marks.Mark     `env:"NODEMARK_MAINTENANCE_TAINT" envDefault:"nodemark.io/maintenance:NoSchedule" group:"Maintenance" accepts:"one {key[=value]:Effect}, or {off}" doc:"The taint of a node in maintenance. With the compat mode {autoscaler}, the default key is {status-taint.cluster-autoscaler.kubernetes.io/nodemark}."`
 	MaintenanceExcludeLB  bool           `env:"NODEMARK_MAINTENANCE_EXCLUDE_LB" envDefault:"true" accepts:"{true} or {false}" doc:"Take a node in maintenance out of the load balancers."`
-	MaintenanceAction     Action         `env:"NODEMARK_MAINTENANCE_ACTION" rule:"maintenance.action" envDefault:"taint" accepts:"{taint}, {cordon} or {drain}" doc:"What maintenance does, unless its cause says otherwise. Each includes those before it."`
+	MaintenanceAction     Action         `env:"NODEMARK_MAINTENANCE_ACTION" rule:"maintenance.action" envDefault:"taint" accepts:"{taint}, {cordon}, {drain} or {reboot}" doc:"What maintenance does, unless its cause says otherwise. Each includes those before it."`
 	MaintenanceSettle     time.Duration  `env:"NODEMARK_MAINTENANCE_SETTLE" rule:"maintenance.settle" envDefault:"30s" accepts:"a duration, such as {2m}, or {off}" doc:"How long load balancers get to finish with an excluded node."`
 	MaintenanceSignals    SignalChoices  `env:"NODEMARK_MAINTENANCE_SIGNALS" rule:"maintenance.signals" envDefault:"default" accepts:"a list of {default}, {SIGNAL}, {SIGNAL:ACTION} and {-SIGNAL}, or {off}" doc:"The signals that start maintenance, such as {default,-updater,preemption:drain,reboot-required}."`
 	ServicingFiles        ServicingFiles `env:"NODEMARK_SERVICING_FILES" accepts:"a list of {name=/path}" doc:"Signals of your own, each present while its file exists on the host."`
@@ -70,6 +70,7 @@ type Config struct {
 	MaintenancePendingTaint marks.Mark `env:"NODEMARK_MAINTENANCE_PENDING_TAINT" rule:"maintenance.pendingTaint" accepts:"one {key[=value]:Effect}" doc:"A taint while a node is {pending}, so that evicted pods avoid the nodes that are next."`
 	MaintenanceStartGates   Gates      `env:"NODEMARK_MAINTENANCE_START_GATES" accepts:"a list of gates" doc:"What must hold before a cause that can wait takes a node out."`
 	MaintenanceDrainGates   Gates      `env:"NODEMARK_MAINTENANCE_DRAIN_GATES" accepts:"a list of gates" doc:"What must hold before a drain begins, unless the machine has a deadline."`
+	MaintenanceRebootGates  Gates      `env:"NODEMARK_MAINTENANCE_REBOOT_GATES" accepts:"a list of gates" doc:"What must hold before a drained node is rebooted."`
 
 	DrainAllow        DrainAllow    `env:"NODEMARK_DRAIN_ALLOW" rule:"drain.allow" group:"Drain" accepts:"a list of {emptydir} and {unmanaged}" doc:"Also evict pods with an emptyDir volume, or without a controller."`
 	DrainWait         DrainWait     `env:"NODEMARK_DRAIN_WAIT" rule:"drain.wait" envDefault:"do-not-disrupt" accepts:"a list of {do-not-disrupt} and {jobs}, or {off}" doc:"Pods that are left to finish, and not evicted."`
@@ -78,6 +79,9 @@ type Config struct {
 	DrainTimeout      time.Duration `env:"NODEMARK_DRAIN_TIMEOUT" rule:"drain.timeout" envDefault:"off" accepts:"a duration, such as {12h}, or {off}" doc:"How long a drain may take."`
 	DrainOnTimeout    OnTimeout     `env:"NODEMARK_DRAIN_ON_TIMEOUT" rule:"drain.onTimeout" envDefault:"report" accepts:"{report} or {abort}" doc:"{report} raises a Warning and goes on. {abort} gives the node and its slot back, and tries again later."`
 	DrainOnPreemption bool          `env:"NODEMARK_DRAIN_ON_PREEMPTION" envDefault:"false" accepts:"{true} or {false}" doc:"The signal {preemption} drains, unless the list of signals gives it an action. The chart sets this with {drain.enabled}."`
+
+	RebootSocket    string        `env:"NODEMARK_REBOOT_SOCKET" group:"Reboot" accepts:"a path" doc:"Where {nodemark reboot-helper} listens. Without it nothing is rebooted."`
+	RebootMinUptime time.Duration `env:"NODEMARK_REBOOT_MIN_UPTIME" envDefault:"10m" accepts:"a duration, such as {1h}, or {off}" doc:"The helper refuses to reboot a machine that has been up for less."`
 
 	MirrorKubeconfig string `env:"NODEMARK_MIRROR_KUBECONFIG" group:"Mirror" accepts:"a path" doc:"A second cluster, whose Node of the same name gets copies of the keys below."`
 	MirrorLabels     Keys   `env:"NODEMARK_MIRROR_LABELS" accepts:"a list of keys, exact or {prefix/*}" doc:"The labels to copy, whoever set them."`

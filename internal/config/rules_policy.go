@@ -83,7 +83,14 @@ func (p *rulesParser) checkSetting(f field, s facts.Setting) bool {
 		return false
 	}
 	switch s.Key {
+	case "maintenance.action":
+		if amended.RebootSocket == "" && amended.MaintenanceAction == ActionReboot {
+			p.errorf(f, needsHelper)
+		}
 	case "maintenance.signals":
+		if amended.RebootSocket == "" && amended.signalReboots() {
+			p.errorf(f, needsHelper)
+		}
 		for _, err := range amended.unknownSignals() {
 			p.errorf(f, "%v", err)
 		}

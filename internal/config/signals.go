@@ -34,15 +34,20 @@ func (c Config) Signals() []servicing.Signal {
 
 // ActionFor returns what a signal does to the node, if it starts maintenance at all.
 func (c Config) ActionFor(s servicing.Signal) (action Action, starts bool) {
+	named := false
 	for _, choice := range c.MaintenanceSignals {
 		if choice.Name == s.Name || choice.Name == defaultSignals && s.Default {
-			action, starts = choice.Action, !choice.Off
+			action, starts, named = choice.Action, !choice.Off, choice.Name == s.Name && choice.Action != ""
 		}
 	}
 	if action == "" && s.Name == servicing.Preemption && c.DrainOnPreemption {
 		action = ActionDrain
 	}
-	return cmp.Or(action, c.MaintenanceAction), starts
+	// Where others are about to take the machine down, only an action of the signal's own reboots it.
+	if action = cmp.Or(action, c.MaintenanceAction); action == ActionReboot && !named && s.Urgency != servicing.Convenient {
+		action = ActionDrain
+	}
+	return action, starts
 }
 
 func parseSignalChoices(text string) (SignalChoices, error) {
@@ -51,7 +56,7 @@ func parseSignalChoices(text string) (SignalChoices, error) {
 		choice.Name, choice.Off = strings.CutPrefix(strings.TrimSpace(name), "-")
 		if hasAction {
 			if choice.Action, err = ParseAction(action); err != nil || choice.Off {
-				return choice, fmt.Errorf("%q does not name a signal and then taint, cordon or drain", item)
+				return choice, fmt.Errorf("%q does not name a signal and then taint, cordon, drain or reboot", item)
 			}
 		}
 		return choice, nil
@@ -81,6 +86,12 @@ func (c Config) signalErrors() (errs []error) {
 	for _, err := range c.unknownSignals() {
 		errs = append(errs, fmt.Errorf("%s %w", signals, err))
 	}
+	if c.RebootSocket == "" && c.MaintenanceAction == ActionReboot {
+		errs = append(errs, fmt.Errorf("%s %s", c.Naming.Of(setting.MaintenanceAction), needsHelper))
+	}
+	if c.RebootSocket == "" && c.signalReboots() {
+		errs = append(errs, fmt.Errorf("%s %s", signals, needsHelper))
+	}
 	if c.rebootsWithoutLimit() {
 		errs = append(errs, fmt.Errorf("%s has reboot-required, which a whole fleet raises on the same night: set %s too", signals, c.Naming.Of(setting.MaintenanceMaxNodes)))
 	}
@@ -101,4 +112,10 @@ func (c Config) unknownSignals() (errs []error) {
 func (c Config) rebootsWithoutLimit() bool {
 	_, starts := c.ActionFor(servicing.Signal{Name: servicing.RebootRequired})
 	return starts && c.MaintenanceMaxNodes == Share{}
+}
+
+const needsHelper = "has the action reboot, which needs the helper: set NODEMARK_REBOOT_SOCKET, or reboot.enabled in the chart"
+
+func (c Config) signalReboots() bool {
+	return slices.ContainsFunc(c.MaintenanceSignals, func(choice SignalChoice) bool { return choice.Action == ActionReboot })
 }

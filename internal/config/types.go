@@ -109,9 +109,10 @@ const (
 	ActionTaint  Action = "taint"
 	ActionCordon Action = "cordon"
 	ActionDrain  Action = "drain"
+	ActionReboot Action = "reboot"
 )
 
-func actions() []Action { return []Action{ActionTaint, ActionCordon, ActionDrain} }
+func actions() []Action { return []Action{ActionTaint, ActionCordon, ActionDrain, ActionReboot} }
 
 // Includes reports whether a does all that other does.
 func (a Action) Includes(other Action) bool {

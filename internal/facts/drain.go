@@ -7,6 +7,8 @@ type Drain struct {
 	Done bool
 	// Left are the pods that are still there, in the order of [Holds].
 	Left []HeldPods
+	// KeptVolumes counts the claims of the pods that stay for good.
+	KeptVolumes int
 }
 
 // HeldPods are pods that are still on the node for one reason. The Node's record stores them.

@@ -9,8 +9,9 @@ type Facts struct {
 	// Probes holds the results of the gates that the plan has asked for, by name.
 	Probes map[string]Fact[Probe]
 	// Slot answers the claim that the plan has last made.
-	Slot  Fact[Slot]
-	Drain Fact[Drain]
+	Slot   Fact[Slot]
+	Drain  Fact[Drain]
+	Reboot Fact[Reboot]
 
 	// Started is when the sources began their first attempt.
 	Started time.Time

@@ -13,6 +13,14 @@ type Slot struct {
 	Until time.Time
 }
 
+// Reboot is what has come of the order to reboot.
+type Reboot struct {
+	Ordered bool
+	// Failure says why the last try has failed. With InDoubt, the helper may have taken an order all the same.
+	Failure string
+	InDoubt bool
+}
+
 // Pace is how often NVML may be probed.
 type Pace int
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nodemark/nodemark/internal/facts"
+	"github.com/nodemark/nodemark/internal/helper"
 )
 
 const (
@@ -24,27 +25,27 @@ const (
 // To connect is to ask: nothing is ever read from a client. All who connect
 // while a probe runs share its result, so no number of them queues up probes.
 func Serve(ctx context.Context, socket string, p *Prober, log *slog.Logger) error {
-	listener, err := listen(ctx, socket)
+	listener, err := helper.Listen(ctx, socket, "NODEMARK_NVML_SOCKET")
 	if err != nil {
 		return fmt.Errorf("serve NVML on %s: %w", socket, err)
 	}
 	defer listener.Close()
 	log.Info("started serving NVML", "socket", socket)
 
-	h := &helper{prober: p, log: log, waiting: make(chan net.Conn, maxWaiting)}
+	s := &service{prober: p, log: log, waiting: make(chan net.Conn, maxWaiting)}
 	serving, stop := context.WithCancel(ctx)
 	context.AfterFunc(serving, func() { _ = listener.Close() })
-	h.tasks.Go(func() { h.answer(serving) })
-	err = h.accept(listener)
+	s.tasks.Go(func() { s.answer(serving) })
+	err = s.accept(listener)
 	stop()
-	h.tasks.Wait()
+	s.tasks.Wait()
 	if ctx.Err() != nil {
 		return nil
 	}
 	return fmt.Errorf("serve NVML on %s: %w", socket, err)
 }
 
-type helper struct {
+type service struct {
 	prober  *Prober
 	log     *slog.Logger
 	waiting chan net.Conn
@@ -52,15 +53,15 @@ type helper struct {
 	outcome string // of the last probe, so that only changes are logged
 }
 
-func (h *helper) accept(listener net.Listener) error {
-	defer close(h.waiting)
+func (s *service) accept(listener net.Listener) error {
+	defer close(s.waiting)
 	for {
 		client, err := listener.Accept()
 		if err != nil {
 			return err
 		}
 		select {
-		case h.waiting <- client:
+		case s.waiting <- client:
 		default:
 			_ = client.Close()
 		}
@@ -68,23 +69,23 @@ func (h *helper) accept(listener net.Listener) error {
 }
 
 // answer runs until no more clients can come.
-func (h *helper) answer(ctx context.Context) {
-	for first := range h.waiting {
-		result := h.prober.Probe(ctx)
+func (s *service) answer(ctx context.Context) {
+	for first := range s.waiting {
+		result := s.prober.Probe(ctx)
 		clients := []net.Conn{first}
-		for range len(h.waiting) {
-			clients = append(clients, <-h.waiting)
+		for range len(s.waiting) {
+			clients = append(clients, <-s.waiting)
 		}
 		if ctx.Err() == nil {
-			h.logChange(result)
+			s.logChange(result)
 		}
 		for _, client := range clients {
-			h.tasks.Go(func() { h.reply(ctx, client, result) })
+			s.tasks.Go(func() { s.reply(ctx, client, result) })
 		}
 	}
 }
 
-func (h *helper) reply(ctx context.Context, client net.Conn, result facts.Fact[facts.NVML]) {
+func (s *service) reply(ctx context.Context, client net.Conn, result facts.Fact[facts.NVML]) {
 	defer client.Close()
 	if ctx.Err() != nil {
 		return // the result only says that the helper is stopping
@@ -93,11 +94,11 @@ func (h *helper) reply(ctx context.Context, client net.Conn, result facts.Fact[f
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = client.Close() })
 	if err := json.NewEncoder(client).Encode(result); err != nil {
-		h.log.Debug("dropped a client that did not take its answer", "error", err)
+		s.log.Debug("dropped a client that did not take its answer", "error", err)
 	}
 }
 
-func (h *helper) logChange(result facts.Fact[facts.NVML]) {
+func (s *service) logChange(result facts.Fact[facts.NVML]) {
 	var err error
 	for _, status := range (facts.Machine{NVML: result}).Sources() {
 		if status.Source == facts.SourceNVML {
@@ -106,13 +107,13 @@ func (h *helper) logChange(result facts.Fact[facts.NVML]) {
 	}
 	n, _ := result.Get()
 	outcome := fmt.Sprint(len(n.Devices), err)
-	if outcome == h.outcome {
+	if outcome == s.outcome {
 		return
 	}
-	h.outcome = outcome
+	s.outcome = outcome
 	if err != nil {
-		h.log.Warn("probed NVML with errors", "gpus", len(n.Devices), "error", err)
+		s.log.Warn("probed NVML with errors", "gpus", len(n.Devices), "error", err)
 	} else {
-		h.log.Info("probed NVML", "gpus", len(n.Devices))
+		s.log.Info("probed NVML", "gpus", len(n.Devices))
 	}
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/nodemark/nodemark/internal/facts"
 	fake "github.com/nodemark/nodemark/internal/fake/fakenvml"
+	"github.com/nodemark/nodemark/internal/helper"
 )
 
 // socketPath avoids t.TempDir, which is private and can be too long for a socket.
@@ -182,7 +183,7 @@ func TestOnlyTheAgentMayConnect(t *testing.T) {
 		}
 		return "answered"
 	}
-	if got := askAs(agentGroup); got != "answered" {
+	if got := askAs(helper.AgentGroup); got != "answered" {
 		t.Errorf("the agent: %s", got)
 	}
 	if got := askAs(1000); !strings.Contains(got, "no permission to connect") {

@@ -95,6 +95,19 @@ func TestARequestStaysAdmittedWhenItsForceIsDropped(t *testing.T) {
 	}
 }
 
+func TestAStrongerActionPassesTheWaitsAnew(t *testing.T) {
+	w := newWorld(t, "MAINTENANCE_MAX_NODES=1", "MAINTENANCE_SETTLE=off")
+	w.request("a", "force")
+	w.step()
+	w.request("a", `{"action":"drain"}`)
+	w.answer(1, 0)
+	w.wantState(state.Excluded)
+	w.wantMarks(true, false)
+	w.wantMessage("before it acts on the request of a")
+	w.answer(0, 0)
+	w.wantState(state.Draining)
+}
+
 func TestTheFloorHoldsBackOnlyANodeThatServes(t *testing.T) {
 	for name, tc := range map[string]struct {
 		change func(*world)

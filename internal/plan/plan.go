@@ -63,7 +63,7 @@ func Make(cfg config.Config, f facts.Facts, node *corev1.Node, now time.Time) (P
 	p := Plan{Node: node, GPUFault: len(s.health.State.GPUFaults()) > 0, DrainOverdue: s.maintenance.DrainOverdue, Wants: all.Wants}
 
 	moved := s.maintenance.State.Maintenance.Phase != n.Record.Maintenance.Phase
-	urgent := moved || all.Wants.Slot != nil || all.Wants.Drain != nil
+	urgent := moved || all.Wants.Slot != nil || all.Wants.Drain != nil || all.Wants.Reboot != ""
 	if !urgent && stage.Within(now, f.Started, gatherTime) && (len(f.Pending()) > 0 || all.Wants.Untested(f.Probes)) {
 		p.Wants.Release, p.WakeAt = nil, f.Started.Add(gatherTime)
 		return p, nil

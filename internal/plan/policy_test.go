@@ -138,3 +138,24 @@ func TestALostRecordLetsNoWaitingDrainOfARuleIn(t *testing.T) {
 	delete(w.node.Annotations, marks.Owned)
 	w.wantState(state.Excluded)
 }
+
+func TestADrainPausesWhileItsPolicyIsLost(t *testing.T) {
+	w := ruledWorld(t, []string{"MAINTENANCE_SETTLE=off"}, "name: web, drain: {wait: [jobs]}")
+	w.request("a", `{"action":"drain"}`)
+	w.step()
+	w.breakRules()
+	delete(w.node.Annotations, marks.Owned)
+	if order := w.wantState(state.Draining).Wants.Drain; order != nil {
+		t.Errorf("it orders %+v", order)
+	}
+}
+
+func TestANodeThatCannotShowItsPoolClaimsNoSlot(t *testing.T) {
+	w := ruledWorld(t, nil, "name: web, maintenance: {maxNodes: 1}")
+	w.refuse(marks.Label(marks.MaintenanceGroup), new("web"))
+	w.request("a", "true")
+	if claim := w.wantState(state.Pending).Wants.Slot; claim != nil {
+		t.Errorf("it claims %+v", claim)
+	}
+	w.wantMessage("Waiting for the label " + marks.MaintenanceGroup)
+}

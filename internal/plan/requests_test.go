@@ -84,7 +84,7 @@ func TestAnOwnersRequestThatCannotBeReadKeepsWhatItHad(t *testing.T) {
 		"never":                      "not one JSON object",
 		`{"action":"cordon"} x`:      "not one JSON object",
 		`{"action":"drian"}`:         `"drian" is not an action`,
-		`{"unitl":"2030-01-01"}`:    `unknown field "unitl"`,
+		`{"unitl":"2030-01-01"}`:     `unknown field "unitl"`,
 		`{"until":"tomorrow"}`:       `"tomorrow" is not a time`,
 		`{"force":"yes"}`:            "force",
 		`{"id":"a b"}`:               "its id",

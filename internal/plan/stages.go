@@ -55,7 +55,7 @@ func runStages(cfg config.Config, f facts.Facts, n state.Node, backoff stage.Bac
 		Policy: s.rules.Policy, PolicyUnknown: s.rules.PolicyUnknown, Requests: s.requests,
 		Node: node, Owned: owned, Machine: f.Machine, GPUFaults: s.health.State.GPUFaults(),
 		Upcoming: upcoming, UnknownLabels: slices.Concat(s.labels.Unknown, s.rules.Undecided),
-		Slot: f.Slot, Drain: f.Drain, Gates: s.gates, Backoff: backoff, Earlier: earlier.Servicing, Now: now,
+		Slot: f.Slot, Drain: f.Drain, Reboot: f.Reboot, Gates: s.gates, Backoff: backoff, Earlier: earlier.Servicing, Now: now,
 	})
 	s.readiness = readiness.Plan(readiness.Input{
 		Config: cfg, Node: node, Unjudged: n.Unjudged(), Owned: owned, Taints: s.rules.StartupTaints, Gates: s.gates,

@@ -29,6 +29,9 @@ func (s *stages) problems(f facts.Facts, node *corev1.Node) []report.Event {
 	}
 	all = append(all, report.Unfit(s.rules.Unfit)...)
 	all = append(all, report.Stuck(s.maintenance.Blockers)...)
+	for _, a := range s.maintenance.Outlasted {
+		all = append(all, report.SignalOutlastsReboot(a))
+	}
 	if s.maintenance.DrainOverdue {
 		all = append(all, report.DrainOverdue(s.maintenance.State.Maintenance.DrainSince))
 	}

@@ -51,7 +51,7 @@ func blocker(b state.Blocker) string {
 	case state.OnRetry:
 		return "the next try, at " + timeText(b.Until) + ", since its drain timed out"
 	case state.OnGroup:
-		return "the label " + b.Object + ", which says whose limits apply and is not known yet"
+		return "the label " + b.Object + ", which says whose limits apply and is not known or written yet"
 	case state.OnMark:
 		return "the " + b.Object + ", which could not be set; the Node's events say why"
 	case state.OnRemoval:
@@ -62,6 +62,20 @@ func blocker(b state.Blocker) string {
 		return "load balancers to finish with the node, until " + timeText(b.Until)
 	case state.OnPods:
 		return strings.TrimSuffix("its pods to leave: "+cmp.Or(b.Detail, pods(b.Pods)), ": ")
+	case state.OnRebootHelper:
+		return "the reboot helper, which is not installed: set reboot.enabled in the chart, or withdraw the request"
+	case state.OnVolume:
+		return "the volume " + b.Object + " to be detached, before the reboot"
+	case state.OnUpdater:
+		return "the updater to finish, before the reboot"
+	case state.OnRequest:
+		return "the end of " + CauseName(b.Object) + ", which does not ask for a reboot"
+	case state.OnReboot:
+		return strings.TrimSuffix("the reboot to be ordered: "+b.Detail, ": ")
+	case state.OnBoot:
+		return "the machine to reboot, until " + timeText(b.Until)
+	case state.OnLateBoot:
+		return "the machine to reboot, which was due by " + timeText(b.Until) + ": reboot it yourself, or end the maintenance"
 	default: // a later release's
 		return strings.TrimSpace(string(b.Kind) + " " + b.Object)
 	}
@@ -92,6 +106,8 @@ func Stuck(blockers []state.Blocker) (events []Event) {
 		switch {
 		case b.Kind == state.OnSlot && b.Detail != "":
 			events = append(events, warning("SlotUnavailable", "Maintenance waits for %s", blocker(b)))
+		case b.Kind == state.OnRebootHelper, b.Kind == state.OnLateBoot, b.Kind == state.OnReboot && b.Detail != "":
+			events = append(events, warning("RebootBlocked", "The node keeps its slot, and waits for %s", blocker(b)))
 		case b.Kind == state.OnLimit:
 			events = append(events, warning("NoLimit", "Maintenance waits for %s", blocker(b)))
 		case b.Kind == state.OnCordon, slices.ContainsFunc(b.Pods, facts.HeldPods.Stuck):

@@ -92,9 +92,12 @@ func Advice(n state.Node, now time.Time) (advice []string) {
 	}
 	for _, r := range requests {
 		name := Request(state.Request{Owner: r.Owner})
-		if r.Lapsed(now) {
+		switch {
+		case r.Done != nil:
+			advice = append(advice, "To remove "+name+", which is done and holds nothing: "+StopCommand(n.Name, r.Owner))
+		case r.Lapsed(now):
 			advice = append(advice, "To remove "+name+", which has lapsed: "+StopCommand(n.Name, r.Owner))
-		} else if r.Cause != "" {
+		case r.Cause != "":
 			advice = append(advice, "To withdraw "+name+": "+StopCommand(n.Name, r.Owner))
 		}
 	}

@@ -18,6 +18,7 @@ func MaintenanceCondition(m state.Maintenance, requests state.Requests, now time
 		c.Status = corev1.ConditionTrue
 	}
 	lapsed := slices.IndexFunc(requests, func(r state.Request) bool { return r.Lapsed(now) })
+	done := slices.IndexFunc(requests, func(r state.Request) bool { return r.Done != nil })
 	unreadable := slices.IndexFunc(requests, func(r state.Request) bool { return len(r.Unreadable) > 0 })
 	causes := m.Causes
 	if m.Phase.IsOut() {
@@ -36,6 +37,8 @@ func MaintenanceCondition(m state.Maintenance, requests state.Requests, now time
 		c.Message = "No cause for maintenance is left"
 	case requests.Never():
 		c.Reason, c.Message = state.ReasonNever, "Not in maintenance: the annotation "+marks.MaintenanceRequest+" is never"
+	case done >= 0:
+		c.Message = "Not in maintenance: " + CauseName(requests[done].AsCause("").Key()) + " " + Fulfilled(*requests[done].Done)
 	case lapsed >= 0:
 		r := requests[lapsed]
 		key := r.Key()
@@ -106,6 +109,19 @@ func DrainOverdue(since time.Time) Event {
 // DrainAborted tells of a drain that has been given up, from the maintenance as it last stood.
 func DrainAborted(was state.Maintenance, timeout time.Duration) Event {
 	return warning("DrainAborted", "The drain is given up after %s, and tried again after as long. It waited for %s", timeout, Blockers(was.Blockers))
+}
+
+// Fulfilled completes a sentence about a cause that has had its reboot.
+func Fulfilled(a state.Answer) string {
+	if a.Assumed {
+		return "may have had its reboot before the record was lost, and gets no other"
+	}
+	return "has had its reboot, at " + timeText(a.At)
+}
+
+// SignalOutlastsReboot tells of a signal that a reboot has not ended.
+func SignalOutlastsReboot(a state.Answer) Event {
+	return warning("RebootDidNotHelp", "The signal %s %s, but it is still there. It is acted on again once it has gone and come back, or after a day", a.Key, Fulfilled(a))
 }
 
 // foreignMarks says why a node may still be out of service after its maintenance. Each text follows "the".

@@ -16,7 +16,7 @@ import (
 func InvalidAnnotation(node *corev1.Node, key string) Event {
 	accepted := map[string]string{
 		marks.MaintenanceRequest:  "true (yes, on, 1), force, false (no, off, 0) or never",
-		marks.MaintenanceAction:   "taint, cordon or drain",
+		marks.MaintenanceAction:   "taint, cordon, drain or reboot",
 		marks.MaintenanceUntil:    "an RFC 3339 time, such as 2030-01-31T18:00:00Z",
 		marks.MaintenanceID:       "what a label's value may be: up to 63 letters, digits, '-', '_' and '.'",
 		marks.MaintenanceInWindow: "true or false",

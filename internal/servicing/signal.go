@@ -17,6 +17,7 @@ const (
 	Updater        = "updater"
 	Cordon         = "cordon"
 	RebootRequired = "reboot-required"
+	GPUFault       = "gpu-fault"
 )
 
 // Urgency says what a cause of maintenance waits for.
@@ -60,7 +61,7 @@ func Signals(files []string, conditions ...Condition) []Signal {
 		{Updater, Soon, true, updater},
 		{"shutdown", Soon, false, fromHost(func(h facts.HostSignals) facts.Notices { return h.Shutdown })},
 		{Cordon, Soon, false, cordon},
-		{"gpu-fault", Convenient, false, gpuFault},
+		{GPUFault, Convenient, false, gpuFault},
 		{"rebalance", Convenient, false, fromCloud(func(n facts.CloudNotices) facts.Notices { return n.Rebalance })},
 		{RebootRequired, Convenient, false, fromHost(func(h facts.HostSignals) facts.Notices { return h.RebootRequired })},
 	}

@@ -50,6 +50,7 @@ const (
 	MaintenancePendingTaint         Setting = "NODEMARK_MAINTENANCE_PENDING_TAINT"
 	MaintenanceStartGates           Setting = "NODEMARK_MAINTENANCE_START_GATES"
 	MaintenanceDrainGates           Setting = "NODEMARK_MAINTENANCE_DRAIN_GATES"
+	MaintenanceRebootGates          Setting = "NODEMARK_MAINTENANCE_REBOOT_GATES"
 	DrainAllow                      Setting = "NODEMARK_DRAIN_ALLOW"
 	DrainWait                       Setting = "NODEMARK_DRAIN_WAIT"
 	DrainWaitSelector               Setting = "NODEMARK_DRAIN_WAIT_SELECTOR"
@@ -57,6 +58,8 @@ const (
 	DrainTimeout                    Setting = "NODEMARK_DRAIN_TIMEOUT"
 	DrainOnTimeout                  Setting = "NODEMARK_DRAIN_ON_TIMEOUT"
 	DrainOnPreemption               Setting = "NODEMARK_DRAIN_ON_PREEMPTION"
+	RebootSocket                    Setting = "NODEMARK_REBOOT_SOCKET"
+	RebootMinUptime                 Setting = "NODEMARK_REBOOT_MIN_UPTIME"
 	MirrorKubeconfig                Setting = "NODEMARK_MIRROR_KUBECONFIG"
 	MirrorLabels                    Setting = "NODEMARK_MIRROR_LABELS"
 	MirrorTaints                    Setting = "NODEMARK_MIRROR_TAINTS"
@@ -157,6 +160,8 @@ func (s Setting) value() string {
 		return "maintenance.gates.start"
 	case MaintenanceDrainGates:
 		return "maintenance.gates.drain"
+	case MaintenanceRebootGates:
+		return "maintenance.gates.reboot"
 	case DrainAllow:
 		return "drain.allow"
 	case DrainWait:
@@ -171,6 +176,10 @@ func (s Setting) value() string {
 		return "drain.onTimeout"
 	case DrainOnPreemption:
 		return "drain.enabled"
+	case RebootSocket:
+		return "reboot.socket"
+	case RebootMinUptime:
+		return "reboot.minUptime"
 	case MirrorKubeconfig:
 		return "mirror.secretName"
 	case MirrorLabels:

@@ -41,12 +41,22 @@ const (
 	OnRemoval       BlockerKind = "removal"
 	OnCordon        BlockerKind = "cordon"
 	OnLoadBalancers BlockerKind = "load-balancers"
+	OnRebootHelper  BlockerKind = "reboot-helper"
+	OnVolume        BlockerKind = "volume"
+	OnUpdater       BlockerKind = "updater"
+	OnRequest       BlockerKind = "request"
+	OnReboot        BlockerKind = "reboot"
+	OnBoot          BlockerKind = "boot"
+	OnLateBoot      BlockerKind = "late-boot"
 	OnPods          BlockerKind = "pods"
 )
 
 // BlockerKinds returns all kinds.
 func BlockerKinds() []BlockerKind {
-	return []BlockerKind{OnSource, OnGate, OnWindow, OnSlot, OnGroup, OnPolicy, OnLimit, OnRetry, OnMark, OnRemoval, OnCordon, OnLoadBalancers, OnPods}
+	return []BlockerKind{
+		OnSource, OnGate, OnWindow, OnSlot, OnGroup, OnPolicy, OnLimit, OnRetry, OnMark, OnRemoval, OnCordon, OnLoadBalancers, OnPods,
+		OnRebootHelper, OnVolume, OnUpdater, OnRequest, OnReboot, OnBoot, OnLateBoot,
+	}
 }
 
 // Same reports whether two blockers are one wait.

@@ -64,9 +64,13 @@ func IsRequest(key string) bool {
 	return isRequest
 }
 
-// Following returns the cause with what it keeps of its earlier self. A request that is made anew is tried again at once.
+// Following returns the cause with what it keeps of its earlier self, which is no stronger an action than was admitted.
+// A request that is made anew is tried again at once.
 func (c Cause) Following(was Cause) Cause {
 	c.Admitted, c.unknown = was.Admitted, was.unknown
+	if was.IsAdmitted() && was.Action != "" && !was.Action.Includes(c.Action) {
+		c.Action = was.Action
+	}
 	if !was.IsAdmitted() && c.ID == was.ID && c.Name == was.Name && c.Action == was.Action {
 		c.RetryAt = was.RetryAt
 	}

@@ -19,14 +19,20 @@ const (
 	Excluded   Phase = "excluded"
 	Draining   Phase = "draining"
 	Drained    Phase = "drained"
+	Rebooting  Phase = "rebooting"
 	Recovering Phase = "recovering"
 )
 
 // Phases returns those of a maintenance, in their order.
-func Phases() []Phase { return []Phase{Pending, Settling, Excluded, Draining, Drained, Recovering} }
+func Phases() []Phase {
+	return []Phase{Pending, Settling, Excluded, Draining, Drained, Rebooting, Recovering}
+}
 
 // IsOut reports whether the phase is past pending.
 func (p Phase) IsOut() bool { return p != InService && p != Pending }
+
+// HasDrain reports whether a drain has begun in the phase, or is over.
+func (p Phase) HasDrain() bool { return p == Draining || p == Drained || p == Rebooting }
 
 // Reason returns the phase as the reason of a condition.
 func (p Phase) Reason() string {
@@ -42,7 +48,10 @@ type Servicing struct {
 	Maintenance Maintenance `json:"maintenance,omitzero"`
 	// Reboots holds, for each provider event that a reboot settles, the boot that the event is to end.
 	Reboots map[string]string `json:"notices,omitempty"`
-	History History           `json:"history,omitempty"`
+	Reboot  Reboot            `json:"reboot,omitzero"`
+	// Rebooted holds the causes that have had their reboot, for as long as they stand.
+	Rebooted Answers `json:"rebooted,omitempty"`
+	History  History `json:"history,omitempty"`
 }
 
 // Maintenance records a maintenance in progress.
@@ -69,6 +78,8 @@ type Maintenance struct {
 	DrainSince time.Time `json:"drainSince,omitzero"`
 	// DrainedFor holds the digests of the requests that the drain answers, with commas. Another one calls for a new look at the pods.
 	DrainedFor string `json:"request,omitempty"`
+	// KeptVolumes counts the claims of the pods that the drain has left on the node.
+	KeptVolumes int `json:"keptVolumes,omitempty"`
 	// Unattended is set by cleanup: with no agent there, a person may end the maintenance by hand.
 	Unattended bool `json:"unattended,omitempty"`
 

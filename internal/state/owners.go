@@ -44,7 +44,7 @@ func (n Node) Requests() Requests {
 	}
 	asking := 0
 	for _, owner := range slices.Concat(answered, fresh) { // one too many never takes another's place
-		r := n.ownersRequest(owner)
+		r := n.withDone(n.ownersRequest(owner))
 		if r.Cause != "" {
 			if asking++; asking > MaxOwners {
 				r = Request{Owner: owner, Unreadable: []string{r.Key()}, Fault: ErrTooManyOwners}

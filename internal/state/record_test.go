@@ -82,7 +82,7 @@ func encode(t *testing.T, r Record) string {
 }
 
 func TestFindingsBlockersAndAnswersAreWrittenBackAsTheyWere(t *testing.T) {
-	for _, fixture := range []string{"blockers", "owners"} {
+	for _, fixture := range []string{"blockers", "owners", "reboot"} {
 		text := readFile(t, "testdata/owned-v1-"+fixture+".json")
 		record, err := ParseRecord(text)
 		if again := encode(t, record); err != nil || again != text || record.unknown != nil || record.Maintenance.unknown != nil {
@@ -143,7 +143,7 @@ func TestEveryFieldIsInAFixtureAndInTheManual(t *testing.T) {
 		fixtures.WriteString(readFile(t, file))
 	}
 	manual := readFile(t, "../../docs/architecture.md")
-	for _, stored := range []any{storedRecord{}, marks.Entry{}, storedMaintenance{}, Cause{}, Finding{}, Blocker{}, Budget{}, Outing{}, OutingCause{}, facts.Setting{}, facts.HeldPods{}} {
+	for _, stored := range []any{storedRecord{}, marks.Entry{}, storedMaintenance{}, Cause{}, Finding{}, Blocker{}, Budget{}, Reboot{}, Answer{}, Outing{}, OutingCause{}, facts.Setting{}, facts.HeldPods{}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(stored)) {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			pinned, described := strings.Contains(fixtures.String(), `"`+name+`":`), strings.Contains(manual, name+"`")

@@ -73,6 +73,7 @@ func salvage(cfg config.Config, n Node, now time.Time) Record {
 	if n.labelledPhase() != InService {
 		n.salvageMaintenance(cfg, Timestamp(now))
 	}
+	n.salvageReboots(cfg, Timestamp(now))
 	return n.Record
 }
 
@@ -95,7 +96,7 @@ func (n *Node) salvageMaintenance(cfg config.Config, now time.Time) {
 		m.ExcludedAt = now
 	}
 	// Left as another writer's, our cordon would stay for good. One that really is shows as a signal, unless a more urgent one hides it.
-	cordons := slices.Contains([]Phase{Draining, Drained, Recovering}, m.Phase) || m.Causes.Admitted().Action().Includes(config.ActionCordon) ||
+	cordons := slices.Contains([]Phase{Draining, Drained, Rebooting, Recovering}, m.Phase) || m.Causes.Admitted().Action().Includes(config.ActionCordon) ||
 		m.Phase.IsOut() && len(m.Causes) == 0
 	signals := servicing.Names(cfg.Signals())
 	if cordons && n.Spec.Unschedulable && !slices.Contains(signals[:slices.Index(signals, servicing.Cordon)+1], signal) {
@@ -104,10 +105,25 @@ func (n *Node) salvageMaintenance(cfg config.Config, now time.Time) {
 	n.Record.Maintenance = m
 }
 
+// salvageReboots takes a cause to have had its reboot, unless nothing else explains why the node is on its way there. In doubt there is no second one.
+func (n *Node) salvageReboots(cfg config.Config, now time.Time) {
+	phase, causes := n.labelledPhase(), n.likelyCauses(cfg, n.Labels[marks.ServicingSignal])
+	for _, c := range causes {
+		// A signal that has had its reboot may keep a node drained.
+		onItsWay := slices.Contains([]Phase{Pending, Settling, Excluded, Draining}, phase) || phase == Drained && IsRequest(c.Name)
+		if c.Action == config.ActionReboot && (!onItsWay || len(causes) > 1) {
+			n.Record.Rebooted = append(n.Record.Rebooted, Answer{Assumed: true, At: now, ID: c.ID, Key: c.Key(), Usual: cfg.MaintenanceAction == config.ActionReboot})
+		}
+	}
+	if phase == Rebooting { // the machine may be about to go down
+		n.Record.Reboot = Reboot{BootID: n.Status.NodeInfo.BootID, Ordered: now}
+	}
+}
+
 // shownAction returns the weakest action that accounts for what the Node shows.
 func (n *Node) shownAction() config.Action {
 	switch phase := n.labelledPhase(); {
-	case phase == Draining || phase == Drained:
+	case phase.HasDrain():
 		return config.ActionDrain
 	case n.Spec.Unschedulable:
 		return config.ActionCordon
@@ -116,7 +132,8 @@ func (n *Node) shownAction() config.Action {
 }
 
 // likelyCauses returns causes that stand only until the annotation or the signal's source says otherwise.
-func (n *Node) likelyCauses(cfg config.Config, signal string) (causes Causes) {
+func (n Node) likelyCauses(cfg config.Config, signal string) (causes Causes) {
+	n.Record.Maintenance.Causes = nil
 	for _, r := range n.Requests() { // these stand in for what cannot be read of a request
 		n.Record.Maintenance.Causes = append(n.Record.Maintenance.Causes, Cause{Name: servicing.Annotation, Owner: r.Owner, Action: n.shownAction()})
 	}

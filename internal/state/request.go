@@ -35,6 +35,8 @@ type Request struct {
 	By string
 	// ID tells this request from an earlier one that says the same.
 	ID string
+	// Done is the reboot that has fulfilled it, if one has.
+	Done *Answer
 	// Unreadable holds the keys of the annotations that could not be read.
 	Unreadable []string
 	// Fault says what is wrong with an owner's.
@@ -81,7 +83,14 @@ func (n Node) Request() Request {
 	}
 	r.Reason, r.By = text(marks.MaintenanceReason), text(marks.MaintenanceBy)
 	if r.ID = text(marks.MaintenanceID); len(content.IsLabelValue(r.ID)) > 0 {
-		r.ID, r.Unreadable = "", append(r.Unreadable, marks.MaintenanceID)
+		r.ID, r.Unreadable = cmp.Or(last.ID, n.Record.Rebooted.idOf("")), append(r.Unreadable, marks.MaintenanceID)
+	}
+	return n.withDone(r)
+}
+
+func (n Node) withDone(r Request) Request {
+	if answer, done := n.Record.Rebooted.Fulfil(r); done {
+		r.Done = &answer
 	}
 	return r
 }
@@ -151,7 +160,7 @@ func (r Request) End() time.Time { return ptr.Deref(r.Until, time.Time{}) }
 func (r Request) Lapsed(now time.Time) bool { return r.Until != nil && !now.Before(*r.Until) }
 
 // Stands reports whether the request asks for maintenance at that time.
-func (r Request) Stands(now time.Time) bool { return r.Cause != "" && !r.Lapsed(now) }
+func (r Request) Stands(now time.Time) bool { return r.Cause != "" && !r.Lapsed(now) && r.Done == nil }
 
 // Digest tells one request from another. Records store it, so the digest of a request must never change.
 func (r Request) Digest() string {

@@ -6,8 +6,6 @@ import (
 	"os"
 
 	"github.com/prometheus/procfs"
-
-	"github.com/nodemark/nodemark/test/internal/rig"
 )
 
 func size(_ context.Context, l *lab) error {
@@ -29,16 +27,16 @@ func size(_ context.Context, l *lab) error {
 	return nil
 }
 
-func memoryOf(agent *rig.Agent) (procfs.ProcStatus, error) {
-	process, err := procfs.NewProc(agent.PID())
+func memoryOf(pid int) (procfs.ProcStatus, error) {
+	process, err := procfs.NewProc(pid)
 	if err != nil {
-		return procfs.ProcStatus{}, fmt.Errorf("read the memory of process %d: %w", agent.PID(), err)
+		return procfs.ProcStatus{}, fmt.Errorf("read the memory of process %d: %w", pid, err)
 	}
 	return process.NewStatus()
 }
 
-func (l *lab) reportMemory(what string, of *rig.Agent, atMost *float64) error {
-	status, err := memoryOf(of)
+func (l *lab) reportMemory(what string, pid int, atMost *float64) error {
+	status, err := memoryOf(pid)
 	if err == nil {
 		l.report(result{what, mib(status.VmRSS), "MiB", atMost, fmt.Sprintf("%.3g of it not backed by a file", mib(status.RssAnon))})
 	}

@@ -60,8 +60,8 @@ func gpuNode(ctx context.Context, l *lab) error {
 	if err := rig.Pause(ctx, time.Minute+settleTime); err != nil { // a second probe, and the start's garbage is collected
 		return err
 	}
-	if err := l.reportMemory("Resident memory, 8 GPUs with nfd and gfd", s.agent, new(22.0)); err != nil {
+	if err := l.reportMemory("Resident memory, 8 GPUs with nfd and gfd", s.agent.PID(), new(22.0)); err != nil {
 		return err
 	}
-	return l.reportMemory("Resident memory of the NVML helper", helper, nil)
+	return l.reportMemory("Resident memory of the NVML helper", helper.PID(), nil)
 }

@@ -79,7 +79,7 @@ func idle(ctx context.Context, l *lab) error {
 		l.report(result{"Idle CPU, " + i.name, milliseconds(cpu[n]) / idleTime.Minutes(), "ms a minute", i.cpuTarget, i.polls()})
 	}
 	for _, i := range idlers {
-		err = errors.Join(err, l.reportMemory("Resident memory, "+i.name, i.Agent, i.memoryTarget))
+		err = errors.Join(err, l.reportMemory("Resident memory, "+i.name, i.PID(), i.memoryTarget))
 	}
 	return err
 }

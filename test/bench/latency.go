@@ -104,5 +104,5 @@ func maintenance(ctx context.Context, l *lab) error {
 	}
 	l.report(result{"Annotation to exclusion", ours.over(bare), "x a bare patch", new(2.5), fmt.Sprintf("%v against %v", ours, bare)})
 	l.report(result{"Annotation to exclusion", ours.over(baseline), "x the baseline", new(1.25), fmt.Sprintf("against %v", baseline)})
-	return errors.Join(l.reportMemory("Resident memory after 200 maintenances", agent.agent, new(22.0)), l.reportMemory("  the baseline's", least.agent, nil))
+	return errors.Join(l.reportMemory("Resident memory after 200 maintenances", agent.agent.PID(), new(22.0)), l.reportMemory("  the baseline's", least.agent.PID(), nil))
 }

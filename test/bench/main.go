@@ -30,6 +30,7 @@ func benchmarks() []benchmark {
 		{"detect", detect},
 		{"gpu", gpuNode},
 		{"idle", idle},
+		{"reboot-helper", rebootHelper},
 		{"peak-clients", stalledClients},
 		{"peak-drain", largeDrains},
 		{"peak-rules", largeRules},

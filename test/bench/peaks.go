@@ -25,7 +25,7 @@ const peakTarget = 48.0
 // reportPeak reports the most memory that the agent has had resident, and ends it.
 func (l *lab) reportPeak(what string, s *subject, atMost float64, detail string) error {
 	defer l.clear()
-	status, err := memoryOf(s.agent)
+	status, err := memoryOf(s.agent.PID())
 	if err == nil {
 		l.report(result{"Peak memory, " + what, mib(status.VmHWM), "MiB", &atMost, detail})
 	}

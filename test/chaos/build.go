@@ -30,7 +30,7 @@ type edit struct{ file, sound, unsound string }
 func edits() map[mutant]edit {
 	return map[mutant]edit{
 		noOwnership: {"internal/marks/merge.go", "return p.meet()", "return p.take(nil)"},
-		noLimits:    {"internal/plan/maintenance/admission.go", "case c.limits == state.Limits{}:", "case true:"},
+		noLimits:    {"internal/plan/maintenance/admission.go", "else if len(c.need) > 0 {", "else if false {"},
 	}
 }
 

@@ -64,6 +64,9 @@ func (m *member) heal(ctx context.Context) error {
 		for _, key := range []string{checker.RequestKey, checker.ActionKey, checker.UntilKey, checker.UpdaterKey} {
 			delete(node.Annotations, key)
 		}
+		for _, owner := range owners() {
+			delete(node.Annotations, checker.OwnerPrefix+owner)
+		}
 		setTaint(node, checker.ScaleInKey, absent)
 	})
 	_, ready := m.write(ctx, func(node *corev1.Node) {
@@ -134,6 +137,10 @@ func (m *member) staysSilent(ctx context.Context) error {
 }
 
 func (m *member) restartInSilence(ctx context.Context) error {
+	was, err := m.Get(ctx)
+	if err != nil {
+		return err
+	}
 	before := m.proxy.nodeWrites.Load()
 	m.kill()
 	if err := m.start(); err != nil {
@@ -144,7 +151,11 @@ func (m *member) restartInSilence(ctx context.Context) error {
 	}
 	time.Sleep(quietTime)
 	if n := m.proxy.nodeWrites.Load() - before; n > 0 {
-		return fmt.Errorf("a restart on an unchanged machine wrote the Node %d times", n)
+		now, err := m.Get(ctx)
+		if err != nil {
+			return err
+		}
+		return fmt.Errorf("a restart on an unchanged machine wrote the Node %d times; its record was\n%s\nand is\n%s", n, was.Annotations[checker.RecordKey], now.Annotations[checker.RecordKey])
 	}
 	return nil
 }

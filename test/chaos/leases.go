@@ -25,7 +25,7 @@ func damageLease(ctx context.Context, m *member, r roll) error {
 	})
 }
 
-// hitLease applies hit to the Lease of either group, if there is one yet.
+// hitLease applies hit to the Lease of any budget, if there is one yet.
 func (r *run) hitLease(ctx context.Context, k kind, roll roll, hit func(coordinationv1.Lease) (changed bool, err error)) error {
 	r.writing.RLock()
 	defer r.writing.RUnlock()

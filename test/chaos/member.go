@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,6 +23,7 @@ import (
 const (
 	runLabel   = "chaos.example.com/run"
 	groupLabel = "chaos.example.com/group"
+	poolLabel  = "chaos.example.com/pool"
 	// The marks of the settings, which rivals want too.
 	fixedLabel, fixedTaint, fixedValue = "example.com/pool", "example.com/dedicated", "ours"
 )
@@ -30,19 +32,38 @@ const (
 type role struct {
 	group                string
 	maxNodes, minServing int
+	pool                 checker.Pool
+	controlPlane         bool
 	// cloud is set for a GPU machine on AWS. The others are bare metal.
 	cloud, preempted bool
 	// policed is set if changes of its spec are refused at times, and guarded if it has a pod that no drain can evict.
 	policed, guarded bool
 }
 
-// roles returns six nodes under limits, and a pair with none, whose last serving node is often at stake.
+// roles returns six nodes under the fleet's limits, and a pair with none, whose last serving node is often at stake.
+// The control plane has a node in each pool and one in the pair, so that no budget lies within another.
 func roles() []role {
-	limited := role{group: "limited", maxNodes: 3, minServing: 2}
-	cloud, spot, policed, guarded := limited, limited, limited, limited
-	cloud.cloud, spot.cloud, spot.preempted, policed.policed, guarded.guarded = true, true, true, true, true
-	return []role{limited, policed, policed, guarded, cloud, spot, {group: "pair", guarded: true}, {group: "pair", cloud: true}}
+	web := checker.Pool{Name: "web", MaxPercent: 50}
+	batch := checker.Pool{Name: "batch", MaxNodes: 1, MinServing: 1}
+	limited := []role{
+		{pool: web, controlPlane: true},
+		{pool: web, policed: true},
+		{pool: web, policed: true},
+		{pool: batch, guarded: true},
+		{pool: batch, controlPlane: true, cloud: true},
+		{cloud: true, preempted: true},
+	}
+	for i := range limited {
+		limited[i].group, limited[i].maxNodes, limited[i].minServing = "limited", 3, 2
+	}
+	return append(limited, role{group: "pair", guarded: true}, role{group: "pair", controlPlane: true, cloud: true})
 }
+
+// rules gives the pools of roles their limits.
+const rules = `rules:
+  - {name: web, selector: ` + poolLabel + `=web, maintenance: {maxNodes: 50%}}
+  - {name: batch, selector: ` + poolLabel + `=batch, maintenance: {maxNodes: 1, minServing: 1}}
+`
 
 // action is that of a request that names none.
 const action = "cordon"
@@ -106,6 +127,10 @@ func (m *member) truth() checker.Machine {
 		Fixed:    map[string]string{checker.Label(fixedLabel): fixedValue, checker.Taint(fixedTaint, corev1.TaintEffectNoSchedule): fixedValue},
 		Group:    m.group, MaxNodes: m.maxNodes, MinServing: m.minServing, Preempted: m.preempted,
 		Action: action, Signals: m.signals(), Policed: m.policed,
+		Pool: m.pool, ControlPlane: m.controlPlane,
+	}
+	if m.pool.Name != "" {
+		truth.Detected[checker.PoolKey] = m.pool.Name
 	}
 	for key, value := range labels {
 		truth.Detected["nodemark.io/"+key] = value
@@ -118,6 +143,9 @@ func (m *member) setUp(ctx context.Context) (err error) {
 		m.run.checker.Report(checker.NoGuessing, m.Name, "asked for %s on bare metal, or after a redirect", r.URL.Path)
 	}))
 	if m.machine, err = rig.NewMachine(filepath.Join(m.dir, "root"), m.host()); err != nil {
+		return err
+	}
+	if err := os.WriteFile(m.rulesFile(), []byte(rules), 0o600); err != nil {
 		return err
 	}
 	if m.cloud {
@@ -147,11 +175,14 @@ func (m *member) setUp(ctx context.Context) (err error) {
 	return m.start()
 }
 
+func (m *member) rulesFile() string { return filepath.Join(m.dir, "rules.yaml") }
+
 func (m *member) start() (err error) {
 	var signals []string
 	for name, action := range m.signals() {
 		signals = append(signals, name+":"+action)
 	}
+	slices.Sort(signals) // the record holds the setting as it is written, so another order would be a change
 	settings := []string{
 		"POD_NAMESPACE=" + m.run.name,
 		"CHAOS_CLOCK=" + m.clockLink(),
@@ -159,6 +190,7 @@ func (m *member) start() (err error) {
 		"NODEMARK_NVML_TIMEOUT=3s",
 		"NODEMARK_LABELS=" + fixedLabel + "=" + fixedValue,
 		"NODEMARK_TAINTS=" + fixedTaint + "=" + fixedValue + ":NoSchedule",
+		"NODEMARK_RULES_FILE=" + m.rulesFile(),
 		"NODEMARK_MAINTENANCE_ACTION=" + action,
 		"NODEMARK_MAINTENANCE_SIGNALS=" + strings.Join(signals, ","),
 		"NODEMARK_MAINTENANCE_SETTLE=1s",
@@ -189,6 +221,7 @@ func (m *member) kill() {
 
 func (m *member) tearDown() {
 	m.kill()
+	_ = m.Delete(context.Background()) // or a later run would count it among its control plane
 	if m.tap != nil {
 		m.tap.Close()
 	}

@@ -61,8 +61,10 @@ func (r result) String() string {
 	for _, k := range slices.Sorted(maps.Keys(r.delivered)) {
 		fmt.Fprintf(&b, "%7d  %s\n", r.delivered[k], k)
 	}
-	fmt.Fprintf(&b, "Checked under faults: %d versions, %d of them by agents, %d admissions of a cause, %d of them under a limit, and %d evictions.\n",
-		r.totals.Versions, r.totals.ByAgents, r.totals.Admissions, r.totals.Limited, r.totals.Evictions)
+	t := r.totals
+	fmt.Fprintf(&b, "Checked under faults: %d versions, %d of them by agents, and %d evictions.\n", t.Versions, t.ByAgents, t.Evictions)
+	fmt.Fprintf(&b, "Admissions of a cause: %d, %d of them of an owner's request; %d under the control plane's limit, %d under a pool's, %d under the fleet's.\n",
+		t.Admissions, t.OfOwners, t.Limited[checker.OfControlPlane], t.Limited[checker.OfPool], t.Limited[checker.OfFleet])
 	for _, u := range r.usage {
 		fmt.Fprintf(&b, "%-21s start %5.1f, middle %5.1f, end %5.1f; no agent grew by more than %.1f\n", u.title, u.means[0], u.means[1], u.means[2], u.worst)
 	}

@@ -57,8 +57,10 @@ func (m *member) write(ctx context.Context, change func(*corev1.Node)) (changed 
 
 // register creates the Node. Its state label, if it has one, is copied from some other Node.
 func (m *member) register(ctx context.Context, state string) error {
-	// A group of its own, or the agents would count the Nodes that an earlier run has left.
-	labels := map[string]string{runLabel: m.run.name, groupLabel: m.run.name + "-" + m.group}
+	labels := map[string]string{runLabel: m.run.name, groupLabel: m.group, poolLabel: m.pool.Name}
+	if m.controlPlane {
+		labels["node-role.kubernetes.io/control-plane"] = ""
+	}
 	set(labels, checker.StateKey, state)
 	_, err := m.Client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
@@ -128,7 +130,7 @@ func rivalFixedMark(node *corev1.Node, r roll) {
 // drift spoils a detected label, or takes the maintenance taint off.
 func drift(node *corev1.Node, r roll) {
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(node.Labels)), func(key string) bool {
-		return !strings.HasPrefix(key, "nodemark.io/") || key == checker.StateKey || key == "nodemark.io/servicing-signal"
+		return !strings.HasPrefix(key, "nodemark.io/") || key == checker.StateKey || key == checker.PoolKey || key == "nodemark.io/servicing-signal"
 	})
 	if pick(&r, true, false, false) {
 		setTaint(node, checker.RequestKey, absent)
@@ -202,6 +204,19 @@ func garbleRequest(node *corev1.Node, r roll) {
 	} else {
 		node.Annotations[checker.UntilKey] = "2030-13-01"
 	}
+}
+
+func owners() []string { return []string{"hardware", "patching"} }
+
+func ownersRequest(node *corev1.Node, r roll) {
+	set(node.Annotations, checker.OwnerPrefix+pick(&r, owners()...), pick(&r,
+		"true", `{"action":"taint","reason":"firmware"}`, `{"action":"drain","id":"1"}`, `{"action":"drain","until":"2099-01-01T00:00:00Z"}`,
+		`{"action":"taint","force":true}`, `{"until":"2001-01-01T00:00:00Z"}`, "false", absent, absent, absent, absent, absent, absent, absent, absent, absent))
+}
+
+func garbleOwnersRequest(node *corev1.Node, r roll) {
+	node.Annotations[checker.OwnerPrefix+pick(&r, owners()...)] = pick(&r,
+		`{"action":"dr`, `{"action":"cordn"}`, `{"until":"2030-13-01"}`, `{"froce":true}`, `{"force":"yes"}`, `{"reason":"`+strings.Repeat("x", 1024)+`"}`)
 }
 
 // signalOnNode plays an OS updater and the cluster autoscaler.

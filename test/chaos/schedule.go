@@ -52,8 +52,8 @@ func faults() []fault {
 		{watchExpired, 5, expireWatch},
 		{reregistered, 8, reregister},
 		{rebooted, 6, reboot},
-		{leaseDeleted, 1, deleteLease},
-		{leaseDamaged, 1, damageLease},
+		{leaseDeleted, 3, deleteLease},
+		{leaseDamaged, 3, damageLease},
 		{"", 12, requireReboot},
 		onRequest(lostReply, 70),
 		onRequest(conflict, 60),
@@ -77,9 +77,11 @@ func faults() []fault {
 		byRival("Ready flaps", 30, flapReady),
 		byRival("the network flaps", 20, flapNetwork),
 		byRival("request garbled", 10, garbleRequest),
+		byRival("owner's request garbled", 10, garbleOwnersRequest),
 		byRival("", 40, reportBoot),
 		// Causes of maintenance are the agent's daily work, and so are not counted.
 		byRival("", 35, request),
+		byRival("", 50, ownersRequest),
 		byRival("", 25, signalOnNode),
 	}
 }

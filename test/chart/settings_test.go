@@ -106,7 +106,7 @@ maintenance:
   window: Mon,Wed 22:00-06:00 Europe/Berlin
   maxControlPlaneNodes: 2
   pendingTaint: example.com/next:PreferNoSchedule
-  gates: {start: [cloud], drain: [node-ready]}
+  gates: {start: [cloud], drain: [node-ready], reboot: [healthy]}
 drain:
   enabled: true
   allow: [emptydir, unmanaged]
@@ -115,6 +115,7 @@ drain:
   skipSelector: "!example.com/moves"
   timeout: 12h
   onTimeout: abort
+reboot: {enabled: true, minUptime: 1h, socket: /run/nodemark-x/orders}
 mirror: {secretName: tenant, labels: [nodemark.io/*, pool], taints: [example.com/*]}
 cloudNotices: false
 detectInterval: 5m
@@ -181,6 +182,9 @@ log: {level: debug, format: text}`))
 		"NODEMARK_MAINTENANCE_PENDING_TAINT":           "example.com/next:PreferNoSchedule",
 		"NODEMARK_MAINTENANCE_START_GATES":             "cloud",
 		"NODEMARK_MAINTENANCE_DRAIN_GATES":             "node-ready",
+		"NODEMARK_MAINTENANCE_REBOOT_GATES":            "healthy",
+		"NODEMARK_REBOOT_SOCKET":                       "/run/nodemark-reboot/orders",
+		"NODEMARK_REBOOT_MIN_UPTIME":                   "1h",
 		"NODEMARK_DRAIN_WAIT":                          "do-not-disrupt,jobs",
 		"NODEMARK_DRAIN_WAIT_SELECTOR":                 "app in (a,b)",
 		"NODEMARK_DRAIN_SKIP_SELECTOR":                 "!example.com/moves",

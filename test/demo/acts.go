@@ -90,6 +90,40 @@ func rollout(ctx context.Context, s *stage) error {
 	return nil
 }
 
+func twoOwners(ctx context.Context, s *stage) error {
+	const annotate = "kubectl annotate node plain-node request.nodemark.io/"
+	if err := s.runPods(ctx, "plain-node"); err != nil {
+		return err
+	}
+	for _, step := range []struct {
+		heading  string
+		commands []string
+		// until is a part of the condition that ends the step, as REASON: MESSAGE.
+		until string
+	}{
+		{
+			"Two owners ask for one node. The drain evicts web, and leaves the protected job to finish",
+			[]string{"kubectl get pods -o name", annotate + `hardware='{"action":"drain","reason":"repair"}'`, annotate + "patching=true"}, "do-not-disrupt",
+		},
+		{
+			"One owner is done, and the other keeps the node out. Then the job ends",
+			[]string{annotate + "patching-", "kubectl get pods -o name", "kubectl delete pod training"}, "Drained:",
+		},
+		{"The last owner is done, and the node is back", []string{annotate + "hardware-"}, "InService:"},
+	} {
+		heading(step.heading)
+		for _, line := range step.commands {
+			if err := s.command(ctx, line); err != nil {
+				return err
+			}
+		}
+		if err := s.explain(ctx, "plain-node", step.until); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func spotNotice(ctx context.Context, s *stage) error {
 	heading("The simulated cloud gives gpu-node a spot notice, and it leaves by itself")
 	s.gpu.Metadata.Announce(fakecloud.Notice{Kind: fakecloud.Preemption, At: time.Now().Add(2 * time.Minute)})

@@ -11,10 +11,13 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodemark/nodemark/internal/fake/fakecloud"
 	"github.com/nodemark/nodemark/internal/fake/fakehost"
 	"github.com/nodemark/nodemark/internal/fake/fakenvml"
+	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/test/internal/cluster"
 	"github.com/nodemark/nodemark/test/internal/rig"
 )
@@ -83,7 +86,7 @@ func (s *stage) startAgents(common ...string) error {
 // command shows a command line, runs it, and shows its output.
 func (s *stage) command(ctx context.Context, line string) error {
 	fmt.Println("$", line)
-	words := strings.Fields(line)
+	words := strings.Fields(strings.ReplaceAll(line, "'", "")) // the quotes are for whoever copies the line
 	cmd := exec.CommandContext(ctx, filepath.Join(s.bin, words[0]), words[1:]...)
 	cmd.Env = []string{"KUBECONFIG=" + s.cluster.Kubeconfig, "HOME=" + s.bin, "NODEMARK_CLOUD=off"}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
@@ -110,6 +113,44 @@ func (s *stage) show(ctx context.Context, name string, check func(*corev1.Node) 
 		taints = append(taints, t.ToString())
 	}
 	fmt.Printf("  %s\n    labels: %s\n    taints: %s\n", name, lines(labels), lines(taints))
+	return nil
+}
+
+// explain waits until a Node's condition of maintenance has the text, and prints it.
+func (s *stage) explain(ctx context.Context, name, text string) error {
+	var said string
+	_, err := s.node(name).Await(ctx, func(node *corev1.Node) error {
+		c := marks.Condition(node, marks.ConditionMaintenance)
+		if said = c.Reason + ": " + c.Message; !strings.Contains(said, text) {
+			return fmt.Errorf("the Node %s says %q, and not %q", name, said, text)
+		}
+		return nil
+	})
+	if err == nil {
+		fmt.Printf("  %s\n    %s\n", name, said)
+	}
+	return err
+}
+
+// runPods puts an ordinary pod and a protected job on a node. They have no grace period, since no kubelet would end it.
+func (s *stage) runPods(ctx context.Context, node string) error {
+	core := s.cluster.Client.CoreV1()
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
+	if _, err := core.ServiceAccounts(metav1.NamespaceDefault).Create(ctx, account, metav1.CreateOptions{}); err != nil {
+		return fmt.Errorf("create the pods' ServiceAccount: %w", err)
+	}
+	owner := func(version, kind, name string) []metav1.OwnerReference {
+		return []metav1.OwnerReference{{APIVersion: version, Kind: kind, Name: name, UID: types.UID(name), Controller: new(true)}}
+	}
+	for _, meta := range []metav1.ObjectMeta{
+		{Name: "web", OwnerReferences: owner("apps/v1", "ReplicaSet", "web")},
+		{Name: "training", OwnerReferences: owner("batch/v1", "Job", "training"), Annotations: map[string]string{"karpenter.sh/do-not-disrupt": "true"}},
+	} {
+		spec := corev1.PodSpec{NodeName: node, TerminationGracePeriodSeconds: new(int64(0)), Containers: []corev1.Container{{Name: "main", Image: "none"}}}
+		if _, err := core.Pods(metav1.NamespaceDefault).Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{}); err != nil {
+			return fmt.Errorf("create the pod %s: %w", meta.Name, err)
+		}
+	}
 	return nil
 }
 

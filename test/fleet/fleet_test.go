@@ -40,6 +40,7 @@ type fleet struct {
 	binary   string
 	machine  *rig.Machine
 	settings []string
+	rules    string // the path of the file, if there is one
 	serial   int
 }
 

@@ -18,14 +18,17 @@ import (
 func TestWithNoLimitTheAnnotationCostsOnePatchAndNoLease(t *testing.T) {
 	m := newFleet(t).addMany(1)[0]
 	m.await(rig.HasCondition("NodemarkReady", corev1.ConditionTrue))
-	m.tap.Reset()
-	m.enter()
-	m.await(rig.HasCondition("NodemarkMaintenance", corev1.ConditionTrue))
-	if patches := m.tap.Requests(rig.Request.IsNodePatch); len(patches) != 1 {
-		t.Errorf("entering took the patches %v", patches)
+	for _, key := range []string{request, "request.nodemark.io/hardware"} {
+		before := len(m.tap.Requests(rig.Request.IsNodePatch))
+		m.annotate(key, "true")
+		m.awaitState("excluded")
+		m.await(rig.HasCondition("NodemarkMaintenance", corev1.ConditionTrue))
+		if patches := m.tap.Requests(rig.Request.IsNodePatch)[before:]; len(patches) != 1 {
+			t.Errorf("entering for %s took the patches %v", key, patches)
+		}
+		m.annotate(key, "")
+		m.await(rig.HasCondition("NodemarkMaintenance", corev1.ConditionFalse))
 	}
-	m.annotate(request, "")
-	m.await(rig.HasCondition("NodemarkMaintenance", corev1.ConditionFalse))
 	m.f.must(m.agent.Stop())
 	if requests := m.tap.Requests(isLease); len(requests) > 0 {
 		t.Errorf("the agent sent %v", requests)
@@ -144,13 +147,12 @@ func TestASlotIsTakenBackOnlyWhenItsNodeIsGone(t *testing.T) {
 }
 
 func TestEachGroupHasItsOwnLimits(t *testing.T) {
-	const pool = "test/pool"
-	f := newSoleFleet(t, "NODEMARK_MAINTENANCE_MAX_NODES=1", "NODEMARK_MAINTENANCE_GROUP_LABEL="+pool)
+	f := newSoleFleet(t, "NODEMARK_MAINTENANCE_MAX_NODES=1", "NODEMARK_MAINTENANCE_GROUP_LABEL="+poolLabel)
 	f.binary = shared.lightBinary
-	upper, lower := map[string]string{pool: "Pool_A"}, map[string]string{pool: "pool_a"}
+	upper, lower := map[string]string{poolLabel: "Pool_A"}, map[string]string{poolLabel: "pool_a"}
 	f.add(upper).enter()
 	f.add(lower).enter()
-	empty := f.add(map[string]string{pool: ""})
+	empty := f.add(map[string]string{poolLabel: ""})
 	empty.annotate(request, "force")
 	empty.awaitState("excluded")
 
@@ -159,7 +161,7 @@ func TestEachGroupHasItsOwnLimits(t *testing.T) {
 	unlabelled.queue()
 	unlabelled.awaitWaiting("pending", "a slot: at most 1 node may be in maintenance among those without test/pool")
 
-	f.must(mover.Update(t.Context(), func(node *corev1.Node) { node.Labels[pool] = "b" }))
+	f.must(mover.Update(t.Context(), func(node *corev1.Node) { node.Labels[poolLabel] = "b" }))
 	mover.awaitState("excluded")
 	empty.annotate(request, "")
 	unlabelled.awaitState("excluded")

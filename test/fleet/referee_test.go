@@ -72,8 +72,31 @@ func (r *referee) now() (out map[string]bool, turns int) {
 	return maps.Clone(r.out), len(r.turned)
 }
 
+// rollThrough ends the maintenance of each member as soon as it is out, until all have been.
+func (r *referee) rollThrough(members []*member) {
+	r.f.Helper()
+	r.f.eventually(func() error {
+		out, _ := r.now()
+		members = slices.DeleteFunc(members, func(m *member) bool {
+			if out[m.Name] {
+				m.annotate(request, "")
+			}
+			return out[m.Name]
+		})
+		return unless(len(members) == 0, "%d nodes have had no turn", len(members))
+	})
+}
+
 // wantMost fails the test unless exactly n Nodes were out at the worst moment so far.
 func (r *referee) wantMost(n int) {
+	r.f.Helper()
+	if most := r.worst(); len(most) != n {
+		r.f.Errorf("the most that were out at once were %v, want %d", most, n)
+	}
+}
+
+// worst returns the largest set of Nodes that has been out at once.
+func (r *referee) worst() (most []string) {
 	r.f.Helper()
 	// Whoever has seen this Node has seen all that went before.
 	marker := rig.Node{Client: r.f.client, Name: fmt.Sprint("marker-", shared.serial.Add(1))}
@@ -82,7 +105,6 @@ func (r *referee) wantMost(n int) {
 		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse}}},
 	}))
 	r.f.must(marker.Delete(r.f.Context()))
-	var most []string
 	r.f.eventually(func() error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -91,7 +113,5 @@ func (r *referee) wantMost(n int) {
 		}
 		return nil
 	})
-	if len(most) != n {
-		r.f.Errorf("the most that were out at once were %v, want %d", most, n)
-	}
+	return most
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -92,10 +93,14 @@ func (f *fleet) prepare(ctx context.Context, size int) (err error) {
 	if _, err := rig.NewMachine(f.path("host"), fakehost.PlainServer()); err != nil {
 		return err
 	}
+	if err := os.WriteFile(f.path("host/rules.yaml"), poolRules(f.slots), 0o600); err != nil {
+		return err
+	}
 	f.nodes = make([]rig.Node, size)
 	return forEach(ctx, size, 0, func(i int) error {
-		f.nodes[i] = rig.Node{Client: f.cluster.Client, Name: fmt.Sprintf("worker-%05d.example.internal", i)}
-		return f.nodes[i].Register(ctx, usualNode(f.nodes[i].Name))
+		node := fleetNode(i)
+		f.nodes[i] = rig.Node{Client: f.cluster.Client, Name: node.Name}
+		return f.nodes[i].Register(ctx, node)
 	})
 }
 
@@ -115,6 +120,7 @@ func (f *fleet) startAgent(ctx context.Context, node string, failed func(error))
 		"NODEMARK_CLOUD=off",
 		"NODEMARK_HTTP_ADDR=off",
 		"NODEMARK_HOST_ROOT=" + f.path("host"),
+		"NODEMARK_RULES_FILE=" + f.path("host/rules.yaml"),
 		fmt.Sprint("NODEMARK_MAINTENANCE_MAX_NODES=", f.slots),
 	}, detect.Clouds())
 	if err != nil {

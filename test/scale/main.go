@@ -64,7 +64,7 @@ func parseFlags() options {
 		o.parts, err = parseList(text, parsePart)
 		return err
 	})
-	flag.Func("slots", "the most `nodes` in maintenance (default 10)", func(text string) (err error) {
+	flag.Func("slots", "the most `nodes` in maintenance, from which the limits of two pools follow (default 10)", func(text string) (err error) {
 		o.slots, err = parseCount(text)
 		return err
 	})

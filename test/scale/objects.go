@@ -22,7 +22,7 @@ func usualNode(name string) corev1.Node {
 			Labels: map[string]string{
 				corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
 				corev1.LabelTopologyRegion: "eu-1", corev1.LabelTopologyZone: "eu-1a", corev1.LabelInstanceTypeStable: "general.8xlarge",
-				"beta.kubernetes.io/os": "linux", "beta.kubernetes.io/arch": "amd64", "example.com/pool": "general",
+				"beta.kubernetes.io/os": "linux", "beta.kubernetes.io/arch": "amd64", poolKey: "general",
 			},
 			Annotations: map[string]string{
 				"node.alpha.kubernetes.io/ttl":                           "0",

@@ -46,6 +46,14 @@ func (r results) all() []traffic {
 	return all
 }
 
+// costs returns the phases, with a rollout as one.
+func (r results) costs() []traffic {
+	if r.rollout == nil {
+		return r.phases
+	}
+	return append(slices.Clone(r.phases), r.rollout.total().traffic)
+}
+
 func printFleet(out io.Writer, r results) {
 	var rows []string
 	for _, t := range r.all() {
@@ -95,8 +103,13 @@ func printRollout(out io.Writer, size int, r *rollout) {
 		}
 		rows = append(rows, fmt.Sprintf("%s\t%.0f\t%s\t%d\t%.0f\t%d", s.name, s.rate(), verdict, busiestSecond(s.answered()), s.bytes()/1e3/s.took.Seconds(), s.finished))
 	}
-	table(out, fmt.Sprintf("%d nodes: the whole fleet in a rollout; at most %d were out, with %d slots", size, r.mostOut, r.slots),
+	table(out, fmt.Sprintf("%d nodes: the whole fleet in a rollout", size),
 		fmt.Sprintf("\tREQUESTS A SECOND\tUNDER %d\tMOST IN A SECOND\tkB A SECOND\tNODES FINISHED", rolloutTarget), rows)
+	rows = nil
+	for _, b := range r.budgets {
+		rows = append(rows, fmt.Sprintf("%s\t%d\t%d\t%d", b.name, len(b.members), b.slots, b.mostOut))
+	}
+	table(out, fmt.Sprintf("%d nodes: the budgets", size), "\tNODES\tSLOTS\tMOST OUT", rows)
 }
 
 func printGrowth(out io.Writer, small, large results) {
@@ -111,8 +124,8 @@ func printGrowth(out io.Writer, small, large results) {
 		return fmt.Sprintf("%.2f to %.2f\tdid not grow", a, b)
 	}
 	var rows []string
-	for i, a := range small.phases {
-		b := large.phases[i]
+	for i, a := range small.costs() {
+		b := large.costs()[i]
 		rows = append(rows, a.name+"\t"+compare(a.requests(), b.requests())+"\t"+compare(a.bytes()/1e3, b.bytes()/1e3))
 	}
 	table(out, fmt.Sprintf("Cost per node, from %d to %d nodes", small.size, large.size), "\tREQUESTS\t\tkB\t", rows)
@@ -121,7 +134,7 @@ func printGrowth(out io.Writer, small, large results) {
 func printProjection(out io.Writer, r results) {
 	factor := projectedSize / float64(r.size)
 	var rows []string
-	for _, t := range r.phases {
+	for _, t := range r.costs() {
 		rows = append(rows, fmt.Sprintf("%s\t%.0f\t%.1f", t.name, t.requests()*factor, t.bytes()*factor/1e6))
 	}
 	table(out, fmt.Sprintf("PROJECTION, not measured: %d nodes, each at the cost found among %d", projectedSize, r.size), "\tREQUESTS\tMB", rows)

@@ -18,7 +18,7 @@ import (
 
 // rollout is a maintenance of every node.
 type rollout struct {
-	slots, mostOut int
+	budgets []budget
 	// claims lasts from the first request for maintenance until every node is out, or has said what it waits for.
 	claims    traffic
 	stretches []stretch
@@ -61,7 +61,7 @@ func (f *fleet) rollOut(ctx context.Context) (*rollout, error) {
 	if err != nil {
 		return nil, fmt.Errorf("watch the Nodes: %w", err)
 	}
-	c := newCensus(f.slots)
+	c := newCensus(budgetsOf(len(f.nodes), f.slots))
 	background.Go(func() {
 		for event := range versions.ResultChan() {
 			if node, ok := event.Object.(*corev1.Node); ok {
@@ -70,10 +70,10 @@ func (f *fleet) rollOut(ctx context.Context) (*rollout, error) {
 				}
 			}
 		}
-		fail(errors.New("the watch on the Nodes broke, so the limit can no longer be checked"))
+		fail(errors.New("the watch on the Nodes broke, so the limits can no longer be checked"))
 	})
 
-	r := &rollout{slots: f.slots}
+	r := &rollout{}
 	if r.claims, err = f.askAll(ctx, c); err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (f *fleet) rollOut(ctx context.Context) (*rollout, error) {
 		}
 		r.stretches = append(r.stretches, s)
 	}
-	r.mostOut = c.tally().mostOut
+	r.budgets = c.usage()
 	return r, context.Cause(ctx)
 }
 
@@ -98,8 +98,8 @@ func (f *fleet) askAll(ctx context.Context, c *census) (traffic, error) {
 		return traffic{}, err
 	}
 	err = await(ctx, func() error {
-		if t := c.tally(); t.claimed < len(f.nodes) || t.mostOut < min(f.slots, len(f.nodes)) {
-			return fmt.Errorf("%d nodes have claimed a slot, and %d are out", t.claimed, t.mostOut)
+		if t := c.tally(); t.claimed < len(f.nodes) || !c.saturated() {
+			return fmt.Errorf("%d nodes have claimed a slot, and not all have gone out that may", t.claimed)
 		}
 		return f.meter.quiet("patch ")
 	})

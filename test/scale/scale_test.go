@@ -33,13 +33,15 @@ func TestASmallFleetIsMeasuredInEveryPhase(t *testing.T) {
 	if got := r.rollout.total().finished; got != size {
 		t.Errorf("%d nodes finished the rollout, want %d", got, size)
 	}
-	if r.rollout.mostOut != slots {
-		t.Errorf("at most %d nodes were out, want %d", r.rollout.mostOut, slots)
+	for _, b := range r.rollout.budgets {
+		if b.mostOut != b.slots {
+			t.Errorf("at most %d nodes of %s were out, want %d", b.mostOut, b.name, b.slots)
+		}
 	}
 }
 
 func TestTheCensusObjectsToOneNodeTooMany(t *testing.T) {
-	c := newCensus(1)
+	c := newCensus([]budget{{name: "fleet", slots: 2, members: []string{"a", "b", "c", "x"}}, {name: "pool", slots: 1, members: []string{"a", "b", "c"}}})
 	for _, step := range []struct {
 		node    string
 		labels  map[string]string
@@ -49,6 +51,8 @@ func TestTheCensusObjectsToOneNodeTooMany(t *testing.T) {
 		{"b", map[string]string{stateKey: "pending"}, false},
 		{"a", nil, false},
 		{"b", map[string]string{stateKey: "excluded"}, false},
+		{"x", map[string]string{stateKey: "excluded"}, false},
+		{"x", nil, false},
 		{"c", map[string]string{stateKey: "pending", corev1.LabelNodeExcludeBalancers: "true"}, true},
 	} {
 		err := c.see(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: step.node, Labels: step.labels}})
@@ -56,7 +60,7 @@ func TestTheCensusObjectsToOneNodeTooMany(t *testing.T) {
 			t.Errorf("Node %s with %v: got %v, want an error: %t", step.node, step.labels, err, step.tooMany)
 		}
 	}
-	if got, want := c.tally(), (tally{claimed: 3, mostOut: 2, finished: 1}); got != want {
+	if got, want := c.tally(), (tally{claimed: 4, finished: 2}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -20,12 +20,14 @@ type census struct {
 	held               remainder
 	// ordinaryLeft is set while a pod runs that may need the critical ones.
 	ordinaryLeft bool
+	keptVolumes  int
 }
 
 func newCensus(order stage.DrainOrder) *census { return &census{order: order, held: remainder{}} }
 
 func (c *census) add(pod *corev1.Pod, now time.Time) {
 	if stays(pod) || selects(c.order.SkipSelector, pod) {
+		c.keptVolumes += claims(pod)
 		return
 	}
 	ref := kube.PodRef{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
@@ -62,4 +64,14 @@ func selects(selector config.Selector, pod *corev1.Pod) bool {
 
 func isCritical(pod *corev1.Pod) bool {
 	return pod.Spec.PriorityClassName == "system-cluster-critical" || pod.Spec.PriorityClassName == "system-node-critical"
+}
+
+// claims counts the persistent volumes that a pod keeps attached.
+func claims(pod *corev1.Pod) (n int) {
+	for _, v := range pod.Spec.Volumes {
+		if (v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.ISCSI != nil || v.FC != nil) && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+			n++
+		}
+	}
+	return n
 }

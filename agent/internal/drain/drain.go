@@ -87,7 +87,8 @@ func Run(ctx context.Context, o Options, report func(facts.Fact[facts.Drain])) {
 
 // round asks once for the eviction of each pod that may go.
 func (o Options) round(ctx context.Context, e *evictor) (facts.Drain, error) {
-	free, left, err := o.pods(ctx)
+	found, err := o.pods(ctx)
+	free, left := found.split()
 	if apierrors.IsForbidden(err) {
 		return facts.Drain{Left: []facts.HeldPods{{Hold: facts.ListForbidden}}}, nil
 	}
@@ -104,22 +105,26 @@ func (o Options) round(ctx context.Context, e *evictor) (facts.Drain, error) {
 	for _, pod := range free {
 		left.add(e.holdOn(pod), pod)
 	}
-	return left.progress(), nil
+	progress := left.progress()
+	if progress.Done {
+		progress.KeptVolumes = found.keptVolumes
+	}
+	return progress, nil
 }
 
 // pods returns those that have to go: the ones that may be evicted now, and the others.
-func (o Options) pods(ctx context.Context) (free []kube.PodRef, held remainder, err error) {
+func (o Options) pods(ctx context.Context) (found *census, err error) {
 	// Each list costs more than the one before, and is read only if that one is empty.
 	for _, query := range []kube.PodQuery{
 		{Node: o.Node, Freshness: kube.Cached},
 		{Node: o.Node, Freshness: kube.Cached, WithFinished: true},
 		{Node: o.Node, Freshness: kube.Latest}, // the cache may lack a pod that has just come
 	} {
-		found := newCensus(o.Order)
+		found = newCensus(o.Order)
 		err = o.Client.EachPod(ctx, query, func(pod *corev1.Pod) { found.add(pod, o.Clock.Now()) })
-		if free, held = found.split(); err != nil || len(free)+len(held) > 0 {
+		if err != nil || len(found.ordinary)+len(found.critical)+len(found.held) > 0 {
 			break
 		}
 	}
-	return free, held, err
+	return found, err
 }

@@ -51,6 +51,20 @@ func TestTheFirstReleasesLeaseOpensAndIsWrittenBackTheSame(t *testing.T) {
 	}
 }
 
+// Agents of both releases take slots from the fleet's Lease during a rolling update.
+func TestAGrantOfTheFleetIsWrittenAsTheFirstReleaseWritesIt(t *testing.T) {
+	const want = `{"check":{"at":"2026-03-02T12:00:00Z","waiters":1},"holders":[{"claim":"claim","node":"me","uid":"uid"}],"version":1}`
+	lease, claim, nodes := firstLease(t), claimOf(state.Limits{MaxNodes: 2}), audit()
+	claim.Coverage, nodes.size = state.Coverage{Scope: state.Fleet}, 0
+	l, _ := decide(ledger{Version: ledgerVersion}, nodes, claim, moment{now: noon()})
+	if err := l.writeTo(lease); err != nil || lease.Annotations["nodemark.io/slots"] != want {
+		t.Errorf("written as %v (%v), want %s", lease.Annotations, err, want)
+	}
+	if name := leaseName(claim.Coverage); name != "nodemark-maintenance" {
+		t.Errorf("the fleet's Lease is %s", name)
+	}
+}
+
 func TestALaterReleasesFieldsAreKept(t *testing.T) {
 	const text = `{"freed":[{"at":"2026-03-02T09:00:00Z","node":"a","why":"gone"}],"holders":[{"claim":"c","node":"b","rank":2,"uid":"u"}],"queue":["x"],"version":7}`
 	lease := firstLease(t)

@@ -26,11 +26,12 @@ func memberOf(node *corev1.Node, claim ticket) member {
 		uid: node.UID, claim: n.Record.Maintenance.Claim,
 		inGroup: claim.Covers(node), out: n.IsOut(), usesSlot: claim.UsesSlot(n), serves: n.Serves(),
 	}
-	if n.WrittenOff() {
+	switch {
+	case n.WrittenOff():
 		m.claim = ""
-	} else if n.Missing || n.Damage != nil {
+	case n.Missing || n.Damage != nil:
 		m.claimLost = n.Phase() != state.InService
-	} else if n.Record.Maintenance.Phase != state.InService {
+	case n.Record.Maintenance.Phase != state.InService:
 		m.claimLost = m.out && m.claim == "" // as in a record that was rebuilt
 	}
 	return m

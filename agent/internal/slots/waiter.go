@@ -63,6 +63,7 @@ func (w *waiter) try(ctx context.Context) (facts.Slot, error) {
 		i := (w.granted + n) % len(w.claim.Needs)
 		switch room, err := w.takeAll(ctx, w.claim.Needs[i]); {
 		case err != nil:
+			_ = w.giveBack(ctx) // if that fails too, the next try does it
 			return facts.Slot{}, err
 		case room:
 			for _, seen := range w.seen {
@@ -131,14 +132,20 @@ func (w *waiter) take(ctx context.Context, r reading) (room bool, err error) {
 	}
 	l, room := decide(r.ledger, nodes, r.ticket, r.at)
 	w.waiters = l.Check.Waiters
-	seen := w.seen[r.ticket.Coverage]
-	if !seen.listed { // a write may land though it fails
-		seen.listed, seen.unused = room, room
-	}
 	sent := w.clock.Now()
 	err = store(ctx, w.client, r.lease, l)
 	w.writeTime = w.clock.Since(sent)
+	if room && !lostRace(err) { // any other write may land though it fails
+		w.seen[r.ticket.Coverage].took(r)
+	}
 	return room && err == nil, err
+}
+
+// took notes a slot. A new one is unused, unless the Lease may have lost an entry on which a grant still rests.
+func (s *sighting) took(r reading) {
+	if !s.listed {
+		s.listed, s.unused = true, r.ledger.Rebuild == "" || r.at.ownGrantOver
+	}
 }
 
 // readNodes first takes a turn on the Lease, if many wait. Only one of them could store what it
@@ -161,7 +168,7 @@ func (w *waiter) readNodes(ctx context.Context, r reading) (fleet, error) {
 	return nodes.read(ctx)
 }
 
-// giveBack frees the slots of a node that is refused, with no cooldown, once no grant can rest on them.
+// giveBack frees the slots of a node that did not get them all, with no cooldown, once no grant can rest on them.
 // Else it would keep its pool waiting for a budget that the pool's other nodes may not need.
 func (w *waiter) giveBack(ctx context.Context) error {
 	for coverage, seen := range w.seen {

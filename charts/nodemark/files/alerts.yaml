@@ -15,19 +15,28 @@ groups:
         annotations:
           summary: Node {{ $labels.node }} has not been ready for 15 minutes. "nodemark status" says what it waits for.
       - alert: NodemarkMaintenanceStuck
-        # Most maintenances rest in excluded, so that counts only at a gate. A drain has its own time, and its own alert.
+        # Most maintenances rest in excluded or drained, so those count only while something is awaited. A drain has its own time, and its own alert.
         expr: |
           (
             max by (node, state) (last_over_time(nodemark_maintenance_state{state=~"settling|recovering"}[5m])) == 1
             or
-            max by (node, state) (last_over_time(nodemark_maintenance_state{state="excluded"}[5m])) == 1
-              and on (node) last_over_time(nodemark_maintenance_waiting{kind="gate"}[5m]) == 1
+            max by (node, state) (last_over_time(nodemark_maintenance_state{state=~"excluded|drained"}[5m])) == 1
+              and on (node) last_over_time(nodemark_maintenance_waiting{kind=~"gate|reboot-helper|volume|updater"}[5m]) == 1
           )
             unless on (node, state) nodemark_maintenance_state == 0
         for: 1h
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} has been {{ $labels.state }} for an hour. "nodemark status" says what it waits for.
+      - alert: NodemarkRebootStuck
+        # A machine that does not come back has no agent to say so. After an hour NodemarkAgentMissing has taken over.
+        expr: |
+          max by (node) (last_over_time(nodemark_maintenance_state{state="rebooting"}[1h])) == 1
+            unless on (node) last_over_time(nodemark_maintenance_state{state="rebooting"}[5m]) == 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: Node {{ $labels.node }} has been rebooting for 20 minutes, and keeps its slot. "nodemark describe" says why, and what to do.
       - alert: NodemarkDrainOverdue
         expr: max by (node) (last_over_time(nodemark_drain_overdue[5m])) == 1 unless on (node) nodemark_drain_overdue == 0
         for: 1m
@@ -48,7 +57,7 @@ groups:
             unless on (node) last_over_time(nodemark_maintenance_waiting{kind=~"window|retry"}[5m]) == 1
             unless on (node) (
               last_over_time(nodemark_maintenance_waiting{kind=~"slot|gate"}[5m]) == 1
-                and on () (changes(nodemark_maintenance_state{state!="pending"}[5m]) > 0 or nodemark_maintenance_state{state=~"settling|draining|recovering"} == 1)
+                and on () (changes(nodemark_maintenance_state{state!="pending"}[5m]) > 0 or nodemark_maintenance_state{state=~"settling|draining|rebooting|recovering"} == 1)
             )
         for: 4h
         labels: {severity: warning}

@@ -118,7 +118,7 @@ env:
   {{- end }}
 {{- end }}
 
-{{/* What the specs of both DaemonSets have. Takes (list $ COMPONENT). */}}
+{{/* What the specs of all DaemonSets have. Takes (list $ COMPONENT). */}}
 {{- define "nodemark.daemonSet.common" -}}
 {{- $strategy := (first .).Values.updateStrategy | default dict -}}
 selector:

@@ -49,6 +49,7 @@
   "NODEMARK_MAINTENANCE_PENDING_TAINT" (include "nodemark.text" $v.maintenance.pendingTaint)
   "NODEMARK_MAINTENANCE_START_GATES" (include "nodemark.text" $v.maintenance.gates.start)
   "NODEMARK_MAINTENANCE_DRAIN_GATES" (include "nodemark.text" $v.maintenance.gates.drain)
+  "NODEMARK_MAINTENANCE_REBOOT_GATES" (include "nodemark.text" $v.maintenance.gates.reboot)
   "NODEMARK_DRAIN_ALLOW" (include "nodemark.text" $v.drain.allow)
   "NODEMARK_DRAIN_WAIT" (include "nodemark.text" $v.drain.wait | default "off")
   "NODEMARK_DRAIN_WAIT_SELECTOR" $v.drain.waitSelector
@@ -56,6 +57,8 @@
   "NODEMARK_DRAIN_TIMEOUT" (include "nodemark.text" $v.drain.timeout | default "off")
   "NODEMARK_DRAIN_ON_TIMEOUT" $v.drain.onTimeout
   "NODEMARK_DRAIN_ON_PREEMPTION" (toJson $v.drain.enabled)
+  "NODEMARK_REBOOT_SOCKET" (ternary (printf "/run/nodemark-reboot/%s" (base $v.reboot.socket)) "" $v.reboot.enabled)
+  "NODEMARK_REBOOT_MIN_UPTIME" (include "nodemark.text" $v.reboot.minUptime | default "off")
   "NODEMARK_MIRROR_KUBECONFIG" (and $v.mirror.secretName "/etc/nodemark/mirror/kubeconfig")
   "NODEMARK_MIRROR_LABELS" (include "nodemark.text" $v.mirror.labels)
   "NODEMARK_MIRROR_TAINTS" (include "nodemark.text" $v.mirror.taints)

@@ -48,6 +48,11 @@ nfd:
   hostPath: {path: {{ dir .Values.nvml.socket | quote }}, type: DirectoryOrCreate}
 {{- end }}
 
+{{- define "nodemark.rebootSocketVolume" -}}
+- name: reboot-socket
+  hostPath: {path: {{ dir .Values.reboot.socket | quote }}, type: DirectoryOrCreate}
+{{- end }}
+
 {{/* The volumes of the agent and the test pod. Takes (list $ MIRROR_SECRET), which is empty for none. */}}
 {{- define "nodemark.agent.volumes" -}}
 {{- $v := (first .).Values -}}
@@ -66,6 +71,9 @@ volumes:
   {{- end }}
   {{- if $v.nvml.enabled }}
   {{- include "nodemark.socketVolume" (first .) | nindent 2 }}
+  {{- end }}
+  {{- if $v.reboot.enabled }}
+  {{- include "nodemark.rebootSocketVolume" (first .) | nindent 2 }}
   {{- end }}
   - name: rules
     configMap: {name: {{ include "nodemark.fullname" (first .) }}-rules}
@@ -101,6 +109,9 @@ volumeMounts:
   {{- end }}
   {{- if $v.nvml.enabled }}
   - {name: nvml-socket, mountPath: /run/nodemark, readOnly: true}
+  {{- end }}
+  {{- if $v.reboot.enabled }}
+  - {name: reboot-socket, mountPath: /run/nodemark-reboot, readOnly: true}
   {{- end }}
   {{- /* The whole folder, since the kubelet never updates a subPath. */}}
   - {name: rules, mountPath: /etc/nodemark/rules, readOnly: true}

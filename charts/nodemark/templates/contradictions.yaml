@@ -39,11 +39,25 @@
   {{- if and (or $drains (has "drain" (values $actions))) (not $v.drain.enabled) }}
     {{- $errs = append $errs (printf "%s.%s has drain, which needs the right to evict pods; set drain.enabled=true" $where (ternary "action" "signals" $drains)) }}
   {{- end }}
+  {{- $reboots := include "nodemark.text" $policy.action | lower | eq "reboot" }}
+  {{- if and (or $reboots (has "reboot" (values $actions))) (not $v.reboot.enabled) }}
+    {{- $errs = append $errs (printf "%s.%s has reboot, which needs the helper; set reboot.enabled=true and drain.enabled=true" $where (ternary "action" "signals" $reboots)) }}
+  {{- end }}
   {{- if has "/run" $s.skipHostPaths }}
     {{- range pick $actions "reboot-required" "shutdown" | keys | sortAlpha }}
       {{- $errs = append $errs (printf "%s.signals has %s, which is read from /run, but skipHostPaths has /run; drop one of them" $where .) }}
     {{- end }}
   {{- end }}
+{{- end }}
+
+{{- if and $v.reboot.enabled (not $v.drain.enabled) }}
+  {{- $errs = append $errs "reboot.enabled needs drain.enabled=true, since only a drained node is rebooted" }}
+{{- end }}
+{{- if and $v.reboot.enabled $v.nvml.enabled (eq (dir $v.reboot.socket) (dir $v.nvml.socket)) }}
+  {{- $errs = append $errs "reboot.socket is in the folder of nvml.socket, where each helper could replace the other's; give it a folder of its own" }}
+{{- end }}
+{{- if eq ($v.reboot.serviceAccountName | default "") (include "nodemark.serviceAccountName" .) }}
+  {{- $errs = append $errs "reboot.serviceAccountName is the agent's account, which must not have the right to the host's processes; name another" }}
 {{- end }}
 
 {{- range without $s.skipHostPaths "/run" "/boot" "/usr/lib" }}

@@ -41,8 +41,8 @@ type Output struct {
 	Ready Closed
 	// Return are the closed gates among All of a node that is out.
 	Return Closed
-	// Start and Drain are the closed gates before those steps of a maintenance.
-	Start, Drain Closed
+	// Start, Drain and Reboot are the closed gates before those steps of a maintenance.
+	Start, Drain, Reboot Closed
 	// Taints has an entry for each startup taint that is on the Node or may come back, unless it is frozen.
 	Taints map[string]Closed
 	// Broken are the gates that only a person can open.
@@ -76,6 +76,7 @@ func Plan(in Input) Output {
 		out.Return = in.checkAll(out.All, common, in.Maintenance.BootID)
 	}
 	out.Start, out.Drain = check(in.Config.MaintenanceStartGates, common), check(in.Config.MaintenanceDrainGates, common)
+	out.Reboot = check(in.Config.MaintenanceRebootGates, common)
 	out.Broken = out.Ready.of(gate.Broken)
 	for _, t := range in.Rules.StartupTaints {
 		guarded := common

@@ -17,7 +17,7 @@ func (r *run) admit() (waits []state.Blocker) {
 	var queued []*cause
 	for i := range r.causes {
 		c := &r.causes[i]
-		if c.IsAdmitted() {
+		if !c.waits() {
 			continue
 		}
 		if blockers := r.beforeBudgets(c); len(blockers) > 0 {
@@ -34,7 +34,9 @@ func (r *run) admit() (waits []state.Blocker) {
 	return waits
 }
 
-func (r *run) letIn(c *cause) { c.Admitted, c.RetryAt = state.Timestamp(r.Now), time.Time{} }
+func (r *run) letIn(c *cause) {
+	c.Action, c.Admitted, c.RetryAt = c.asked, state.Timestamp(r.Now), time.Time{}
+}
 
 // beforeBudgets returns the first of a cause's other waits that it has not passed.
 func (r *run) beforeBudgets(c *cause) []state.Blocker {
@@ -59,6 +61,9 @@ func (r *run) beforeBudgets(c *cause) []state.Blocker {
 		if blockers := r.await(r.Policy.MaintenanceStartGates, r.Gates.Start); len(blockers) > 0 {
 			return blockers
 		}
+	}
+	if len(c.need) > 0 && r.Node.Labels[marks.MaintenanceGroup] != r.Policy.Pool.Name { // others would not count it in its pool
+		return []state.Blocker{{Kind: state.OnGroup, Object: marks.MaintenanceGroup}}
 	}
 	for _, b := range c.need {
 		if r.labelUnknown(b.GroupLabel) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan/stage"
 	"github.com/nodemark/nodemark/internal/state"
 )
@@ -35,18 +34,17 @@ func (in Input) need(p patience) (need stage.Need) {
 
 // useGrant admits the causes whose budgets have had room, and returns the others.
 func (r *run) useGrant(causes []*cause) []*cause {
-	// A grant counts only once the claim and the pool's label are on the Node. Until then, others would not count its holder.
+	// A grant counts only once the claim is on the Node. Until then, other nodes would take its holder for dead.
 	slot, _ := r.Slot.Get()
 	claim := r.slotClaim(r.next.Claim, causes)
-	inPool := r.Node.Labels[marks.MaintenanceGroup] == r.Policy.Pool.Name
-	if r.next.Claim == "" || !inPool || !slot.Granted || slot.For != claim.ID() || !r.Now.Before(slot.Until) {
+	if r.next.Claim == "" || !slot.Granted || slot.For != claim.ID() || !r.Now.Before(slot.Until) {
 		return causes
 	}
 	return slices.DeleteFunc(causes, func(c *cause) bool {
 		if slices.Equal(c.need, claim.Needs[slot.Need]) {
 			r.letIn(c)
 		}
-		return c.IsAdmitted()
+		return !c.waits()
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodemark/nodemark/internal/config"
 	"github.com/nodemark/nodemark/internal/facts"
 	"github.com/nodemark/nodemark/internal/marks"
 	"github.com/nodemark/nodemark/internal/plan/stage"
@@ -19,6 +20,8 @@ const shortestNotice = 30 * time.Second
 // cause is a state.Cause, with what it waits for.
 type cause struct {
 	state.Cause
+	// asked is its action, once that is admitted.
+	asked config.Action
 	patience
 	need     stage.Need
 	deadline time.Time // when the machine goes down; zero if not known
@@ -36,9 +39,12 @@ type patience struct {
 
 // findCauses reads the requests and the signals, and labels the node with the first signal that is present at all.
 func (r *run) findCauses() {
+	r.keepFulfilled()
 	for _, request := range r.Requests.Standing(r.Now) {
-		r.causes = append(r.causes, r.requestCause(request))
-		r.out.Wake(r.Now, request.End())
+		if _, done := r.Earlier.Rebooted.Fulfil(request); !done {
+			r.causes = append(r.causes, r.requestCause(request))
+			r.out.Wake(r.Now, request.End())
+		}
 	}
 	in := servicing.Input{Machine: r.Machine, Node: r.Node, OwnCordon: r.Owned.Has(marks.Cordon()), GPUFault: report.Faults(r.GPUFaults)}
 	label := marks.Mark{ID: marks.Label(marks.ServicingSignal), Source: marks.SourceServicing}
@@ -49,8 +55,14 @@ func (r *run) findCauses() {
 		if len(notices) > 0 || reading.Unknown() && s.Name == r.Owned[label.ID].Value {
 			label.Value = cmp.Or(label.Value, s.Name)
 		}
-		if _, starts := r.Policy.ActionFor(s); starts {
-			r.addSignal(s, reading, notices)
+		r.updating = r.updating || s.Name == servicing.Updater && len(notices) > 0
+		action, starts := r.Policy.ActionFor(s)
+		if r.spent(s, reading, len(notices) > 0) {
+			// A fault still keeps the node out, and so does what is about to take it down.
+			action, starts = config.ActionDrain, starts && (s.Name == servicing.GPUFault || s.Urgency != servicing.Convenient)
+		}
+		if starts {
+			r.addSignal(r.signalCause(s, action), s, reading, notices)
 		}
 	}
 	if label.Value != "" {
@@ -66,13 +78,17 @@ func (r *run) stored() (causes state.Causes) {
 	return causes
 }
 
-// newCause returns a cause that stays admitted if it was.
-func (in Input) newCause(c state.Cause, p patience) cause {
+// newCause returns a cause that stays admitted if it was. A stronger action has to pass the waits anew.
+func (in Input) newCause(asked state.Cause, p patience) cause {
+	c := cause{Cause: asked, asked: asked.Action, patience: p, need: in.need(p)}
 	if was, ok := in.Earlier.Maintenance.Causes.Find(c.Key()); ok {
-		c = c.Following(was)
+		c.Cause = asked.Following(was)
 	}
-	return cause{Cause: c, patience: p, need: in.need(p)}
+	return c
 }
+
+// waits reports whether the cause, or the action that it now asks for, has yet to be admitted.
+func (c cause) waits() bool { return !c.IsAdmitted() || c.Action != c.asked }
 
 func (r *run) awaitsSignal() bool {
 	return slices.ContainsFunc(r.causes, func(c cause) bool { return c.awaited })
@@ -84,8 +100,8 @@ func (in Input) requestCause(r state.Request) cause {
 }
 
 // addSignal makes a signal a cause if one of its notices is due, or if it was one and cannot be told to be over.
-func (r *run) addSignal(s servicing.Signal, reading facts.Notices, notices []facts.Notice) {
-	c, incomplete := r.signalCause(s), reading.Unknown()
+func (r *run) addSignal(c cause, s servicing.Signal, reading facts.Notices, notices []facts.Notice) {
+	incomplete := reading.Unknown()
 	for _, n := range notices {
 		incomplete = incomplete || n.Partial
 		if due := r.dueAt(s, n); r.Now.Before(due) {
@@ -105,8 +121,7 @@ func (r *run) addSignal(s servicing.Signal, reading facts.Notices, notices []fac
 	r.causes = append(r.causes, c)
 }
 
-func (in Input) signalCause(s servicing.Signal) cause {
-	action, _ := in.Policy.ActionFor(s)
+func (in Input) signalCause(s servicing.Signal, action config.Action) cause {
 	// On its own the agent never takes out the last node that serves, unless the machine is being taken away.
 	stays, canWait := s.Urgency != servicing.Now, s.Urgency == servicing.Convenient
 	return in.newCause(state.Cause{Name: s.Name, Action: action}, patience{window: canWait, maxNodes: canWait, minServing: stays, floor: stays})

@@ -15,10 +15,10 @@ import (
 
 // awaitDrain waits for what must be known and hold before the first eviction. A machine that goes down at a set time cannot wait.
 func (r *run) awaitDrain() []state.Blocker {
-	switch phase := r.Earlier.Maintenance.Phase; {
-	case phase == state.Draining || phase == state.Drained, r.preempted():
+	switch {
+	case r.Earlier.Maintenance.Phase.HasDrain(), r.preempted():
 		return nil
-	case r.PolicyUnknown: // it says which pods must not be evicted
+	case r.PolicyUnknown:
 		return []state.Blocker{{Kind: state.OnPolicy}}
 	case slices.ContainsFunc(r.causes, func(c cause) bool { return c.IsAdmitted() && !c.deadline.IsZero() }):
 		return nil
@@ -35,18 +35,23 @@ func (r *run) drain() []state.Blocker {
 		return []state.Blocker{{Kind: state.OnCordon}}
 	}
 	was, result := r.Earlier.Maintenance, r.Drain
-	// Pods may have come since they were last listed, so a new request gets no old answer.
+	// Pods may have come since they were last listed, so a new request gets no old answer, and nor does a reboot.
 	digests, earlier := r.requestDigests(), strings.Split(was.DrainedFor, ",")
 	r.next.DrainedFor = strings.Join(digests, ",")
-	if slices.ContainsFunc(digests, func(d string) bool { return !slices.Contains(earlier, d) }) {
+	isNew := slices.ContainsFunc(digests, func(d string) bool { return !slices.Contains(earlier, d) })
+	if r.awaitsLastLook() || isNew {
 		was.Phase, result = state.Draining, facts.Fact[facts.Drain]{}
 	}
-	if was.Phase == state.Drained {
+	if was.Phase == state.Drained || was.Phase == state.Rebooting {
 		return nil
+	}
+	if r.PolicyUnknown && !r.preempted() { // it says which pods must not be evicted
+		return []state.Blocker{{Kind: state.OnPolicy}}
 	}
 	r.out.Wants.Drain = r.drainOrder(barriers) // even when it is done, so that this stays known until the patch has landed
 	switch progress, answered := result.Get(); {
 	case was.Phase == state.Draining && progress.Done:
+		r.next.KeptVolumes = progress.KeptVolumes
 		return nil
 	case result.Err() != nil:
 		return []state.Blocker{{Kind: state.OnPods, Detail: state.OneLine(result.Err().Error())}}
@@ -55,6 +60,16 @@ func (r *run) drain() []state.Blocker {
 	}
 	r.unsure = true
 	return []state.Blocker{{Kind: state.OnPods}}
+}
+
+// awaitsLastLook reports whether a drained node has waited to be rebooted, and need wait no longer.
+// Through the drain it keeps the reboot's gates tested, or their answers would be forgotten just when they are needed.
+func (r *run) awaitsLastLook() bool {
+	if r.next.Action != config.ActionReboot {
+		return false
+	}
+	r.out.Wants.Probe(r.Policy.MaintenanceRebootGates)
+	return r.Earlier.Maintenance.Phase == state.Drained && len(r.awaitReboot()) == 0
 }
 
 // withSettings names the settings that hold the pods, so that the commands can, from the record alone.

@@ -33,6 +33,7 @@ type Input struct {
 	GPUFaults []state.Finding
 	Slot      facts.Fact[facts.Slot]
 	Drain     facts.Fact[facts.Drain]
+	Reboot    facts.Fact[facts.Reboot]
 	Gates     gates.Output
 	Backoff   stage.Backoff
 	Earlier   state.Servicing
@@ -49,17 +50,21 @@ type Output struct {
 	HoldCondition bool
 	// DrainOverdue is set while a drain has taken too long, and Aborted if it has just been given up for that.
 	DrainOverdue, Aborted bool
+	// Outlasted are the signals that are still there after their reboot.
+	Outlasted state.Answers
 }
 
 // Plan takes the maintenance as far as it can go now.
 func Plan(in Input) Output {
 	was := in.Earlier.Maintenance
+	in.Earlier = in.noteNewBoot()
 	r := newRun(in)
 	if !r.advance() {
 		// The node is back. A cause that still waits starts a new maintenance, with a new claim.
 		in.Earlier.Maintenance = state.Maintenance{Causes: r.stored()}
 		in.Earlier.History = in.Earlier.History.With(in.Earlier.Maintenance, in.Now)
 		back := r.out
+		in.Earlier.Reboot = back.State.Reboot
 		r = newRun(in)
 		r.advance()
 		r.out.Wants.Probes, r.out.Aborted = append(r.out.Wants.Probes, back.Wants.Probes...), back.Aborted
@@ -93,11 +98,14 @@ type run struct {
 	waits []state.Blocker
 	// unsure is set while an answer is on its way that may change what the node waits for.
 	unsure bool
-	out    Output
+	// updating is set while an updater is at work on the node, whether or not that is a cause.
+	updating bool
+	out      Output
 }
 
 func newRun(in Input) *run {
 	r := &run{Input: in, next: in.Earlier.Maintenance}
+	r.out.State.Reboot = in.Earlier.Reboot
 	if r.findCauses(); in.Requests.Never() {
 		r.causes = nil
 	}
@@ -118,7 +126,11 @@ func (r *run) advance() bool {
 			m.Answered = append(m.Answered, c.ID)
 		}
 	}
-	switch {
+	switch r.followOrder(); {
+	case r.goingDown():
+		r.holdForReboot(r.out.State.Reboot.Ordered.Add(state.RebootTime))
+	case r.orderInFlight():
+		r.holdForReboot(r.out.State.Reboot.Withdrawn.Add(orderTime))
 	case len(m.Causes.Admitted()) > 0:
 		r.noteOthersCordon()
 		r.takeOut()

@@ -27,6 +27,8 @@ func steps() []step {
 		{config.ActionTaint, (*run).exclude, state.Settling, state.Excluded},
 		{config.ActionDrain, (*run).awaitDrain, state.Excluded, state.Excluded},
 		{config.ActionDrain, (*run).drain, state.Draining, state.Drained},
+		{config.ActionReboot, (*run).awaitReboot, state.Drained, state.Drained},
+		{config.ActionReboot, (*run).reboot, state.Rebooting, state.Rebooting},
 	}
 }
 
@@ -95,7 +97,7 @@ func cordonsByItself(c state.Cause) bool {
 
 func (r *run) settle() []state.Blocker {
 	m := &r.next
-	if !m.ExcludedAt.IsZero() && slices.Contains([]state.Phase{state.Excluded, state.Draining, state.Drained}, r.Earlier.Maintenance.Phase) {
+	if phase := r.Earlier.Maintenance.Phase; !m.ExcludedAt.IsZero() && (phase == state.Excluded || phase.HasDrain()) {
 		return nil
 	}
 	if m.ExcludedAt.IsZero() || m.ExcludedAt.After(r.Now) {

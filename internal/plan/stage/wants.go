@@ -24,13 +24,16 @@ type Wants struct {
 	// Release is a claim that has just ended.
 	Release *SlotClaim
 	Drain   *DrainOrder
-	NVML    facts.Pace
+	// Reboot is the id of the boot to end.
+	Reboot string
+	NVML   facts.Pace
 }
 
 func (w Wants) join(other Wants) Wants {
 	return Wants{
 		Probes: slices.Concat(w.Probes, other.Probes), NVML: max(w.NVML, other.NVML),
 		Slot: cmp.Or(w.Slot, other.Slot), Release: cmp.Or(w.Release, other.Release), Drain: cmp.Or(w.Drain, other.Drain),
+		Reboot: cmp.Or(w.Reboot, other.Reboot),
 	}
 }
 

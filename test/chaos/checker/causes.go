@@ -2,7 +2,9 @@ package checker
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -29,12 +31,14 @@ type waits struct{ maxNodes, minServing, floor bool }
 type cause struct {
 	name   string
 	action action
-	// admitted is what a record says, and waits what the manual does.
-	admitted bool
-	waits    waits
+	// admitted and forced are what a record says, and waits what the manual does.
+	admitted, forced bool
+	waits            waits
 }
 
-// The causes that the rules name. A request is one cause, with or without force.
+func (c cause) owned() bool { return strings.HasPrefix(c.name, OwnerPrefix) }
+
+// The causes that the rules name. A request is one cause, with or without force, and an owner's has the name of its annotation.
 const (
 	request    = "annotation"
 	preemption = "preemption"
@@ -92,6 +96,11 @@ func (n *node) standing(v *version, listed causes) (all causes) {
 	}
 	if c, ok := n.request(v, listed); ok {
 		all = append(all, c)
+	}
+	for _, key := range slices.Sorted(maps.Keys(v.Annotations)) {
+		if c, ok := n.ownersRequest(v, key, listed); ok {
+			all = append(all, c)
+		}
 	}
 	for _, s := range signals() {
 		stands := listed.has(s.name) && (s.name != preemption || n.Preempted)
@@ -158,7 +167,7 @@ func (c *Checker) judgeCauses(n *node, was, now *version) (admitted causes) {
 			}
 		case before:
 			c.fail(n, Causes, "took back the admission of the cause %s", s.name)
-		case n.limits(s, now) == limits{}:
+		case c.limits(n, s, now) == [scopes]limits{}:
 			c.fail(n, NoWaiting, "has the cause %s wait, though no limit applies", s.name)
 		}
 	}

@@ -53,9 +53,13 @@ type Machine struct {
 	// Detected holds every label that follows from the hardware, which never changes.
 	Detected map[string]string
 	// Fixed holds the marks of the settings, by [Label] and [Taint].
-	Fixed                map[string]string
+	Fixed map[string]string
+	// Group, MaxNodes and MinServing are the fleet's.
 	Group                string
 	MaxNodes, MinServing int
+	Pool                 Pool
+	// ControlPlane is set for a node of the control plane, which has the default limit.
+	ControlPlane bool
 	// Action is that of a request that names none. Signals holds that of each signal that starts maintenance.
 	Action  string
 	Signals map[string]string
@@ -65,11 +69,19 @@ type Machine struct {
 	Preempted bool
 }
 
+// Pool is a rule with limits. The zero Pool is none.
+type Pool struct {
+	Name                             string
+	MaxNodes, MaxPercent, MinServing int
+}
+
 // Totals say how much there was to judge.
 type Totals struct {
 	Versions, ByAgents, Evictions int
-	// Admissions of causes, and those among them that a limit applied to.
-	Admissions, Limited int
+	// Admissions of causes, and those among them of an owner's request.
+	Admissions, OfOwners int
+	// Limited counts the admissions that a limit of each Scope applied to.
+	Limited [scopes]int
 }
 
 // Checker is safe for concurrent use.
@@ -98,12 +110,16 @@ type node struct {
 	outInBoot              string
 	// uncordoned is set once a rival has uncordoned the node in this maintenance.
 	uncordoned bool
-	// tookSlot is set if the node is out, and had to wait for MaxNodes.
-	tookSlot bool
+	// tookSlot is set for each budget whose MaxNodes the node, if it is out, had to wait for.
+	tookSlot [scopes]bool
+	// readyAt is when it last was Ready, or registered.
+	readyAt int
 	// mayEvict is set from a read that shows a drain until the next eviction.
 	mayEvict bool
-	// droppedAt is when it last stopped serving without asking the others.
-	droppedAt int
+	// droppedAt is when it last stopped serving without asking the others of each budget.
+	droppedAt [scopes]int
+	// writtenOffAt is when it last had never while it was not Ready.
+	writtenOffAt int
 }
 
 // New returns a checker for the machines, by the names of their Nodes.
@@ -123,7 +139,15 @@ func (c *Checker) See(object *corev1.Node, deleted bool) {
 	n, now := c.nodes[object.Name], read(object)
 	was := n.last
 	if was.serves() && (deleted || !now.serves()) {
-		n.droppedAt = c.totals.Versions
+		for s := range n.droppedAt {
+			n.droppedAt[s] = c.totals.Versions
+		}
+	}
+	if was.writtenOff() {
+		n.writtenOffAt = c.totals.Versions
+	}
+	if was == nil || was.ready() {
+		n.readyAt = c.totals.Versions
 	}
 	switch {
 	case deleted:

@@ -57,7 +57,7 @@ func (s story) rival(name string, changes ...change) {
 }
 
 // shows is the agent's patch to a state. It has just the given marks on, and a true record of them.
-// Each cause is NAME:ACTION, with a question mark if it waits.
+// Each cause is NAME:ACTION or @OWNER:ACTION, with a question mark if it waits.
 func shows(state, causes string, marks ...string) change {
 	type entry struct {
 		Value string `json:"value"`
@@ -81,10 +81,14 @@ func shows(state, causes string, marks ...string) change {
 			ownCordon = `"cordon":{"value":"true"},`
 		}
 		var details []map[string]string
-		for _, c := range strings.Fields(causes) {
+		for c := range strings.FieldsSeq(causes) {
 			c, waits := strings.CutSuffix(c, "?")
 			name, action, _ := strings.Cut(c, ":")
-			if details = append(details, map[string]string{"name": name, "action": action}); !waits {
+			detail := map[string]string{"name": name, "action": action}
+			if owner, ok := strings.CutPrefix(name, "@"); ok {
+				detail["name"], detail["owner"] = request, owner
+			}
+			if details = append(details, detail); !waits {
 				details[len(details)-1]["admitted"] = "2030-01-01T00:00:00Z"
 			}
 		}
@@ -166,7 +170,9 @@ type storyCase struct {
 	tell    func(story)
 }
 
-func stories() []storyCase { return slices.Concat(markStories(), causeStories(), stateStories()) }
+func stories() []storyCase {
+	return slices.Concat(markStories(), causeStories(), stateStories(), ownerStories(), budgetStories())
+}
 
 func markStories() []storyCase {
 	pooled := Machine{Fixed: map[string]string{Label(pool): "ours"}}

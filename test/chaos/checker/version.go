@@ -15,6 +15,8 @@ const (
 	RequestKey  = "nodemark.io/maintenance"
 	ActionKey   = "nodemark.io/maintenance-action"
 	UntilKey    = "nodemark.io/maintenance-until"
+	OwnerPrefix = "request.nodemark.io/"
+	PoolKey     = "nodemark.io/maintenance-group"
 	RecordKey   = "nodemark.io/owned"
 	StateKey    = "nodemark.io/maintenance-state"
 	UpdaterKey  = "machineconfiguration.openshift.io/desiredDrain"
@@ -95,7 +97,7 @@ func readRecord(text string) record {
 		Cordon         *entry
 		Maintenance    struct {
 			State        string
-			CauseDetails []struct{ Name, Action, Admitted string }
+			CauseDetails []struct{ Name, Owner, Action, Admitted string }
 			Blockers     []struct{ Kind string }
 			OthersCordon bool
 		}
@@ -111,10 +113,13 @@ func readRecord(text string) record {
 		readyInBoot: stored.ReadyInBoot, checkedBoot: stored.GPUBootID, future: string(stored.Future),
 	}
 	for _, c := range m.CauseDetails {
-		if c.Name == "force" {
+		forced := c.Name == "force"
+		if c.Owner != "" {
+			c.Name = OwnerPrefix + c.Owner
+		} else if forced {
 			c.Name = request
 		}
-		r.causes = append(r.causes, cause{name: c.Name, action: readAction(c.Action), admitted: c.Admitted != ""})
+		r.causes = append(r.causes, cause{name: c.Name, action: readAction(c.Action), admitted: c.Admitted != "", forced: forced})
 	}
 	for _, b := range m.Blockers {
 		r.blockers = append(r.blockers, b.Kind)
@@ -176,6 +181,9 @@ func (v *version) excluded() bool { return v.has(exclusion) && v.marks[exclusion
 func (v *version) out() bool { return v != nil && v.state() != "" && v.state() != pending }
 
 func (v *version) serves() bool { return v != nil && v.fit() && !v.excluded() && !v.out() }
+
+// writtenOff reports whether a person has said never of a node that is not Ready.
+func (v *version) writtenOff() bool { return v != nil && !v.ready() && v.never(nil) }
 
 // changed returns the keys in which two maps differ.
 func changed(a, b map[string]string) []string {

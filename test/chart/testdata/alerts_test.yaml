@@ -195,6 +195,28 @@ tests:
               summary: The drain of node a is overdue. "nodemark status" names the pods that it waits for.
       - {alertname: NodemarkDrainOverdue, eval_time: 135m}
 
+  - name: one node is back from its reboot, one is not, and one waits for a volume
+    interval: 1m
+    input_series:
+      - {series: 'nodemark_maintenance_state{node="a",state="rebooting"}', values: 1 1 stale _x5 0+0x70}
+      - {series: 'nodemark_maintenance_state{node="b",state="rebooting"}', values: 1 1 stale}
+      - {series: 'nodemark_maintenance_state{node="c",state="drained"}', values: 1+0x70}
+      - {series: 'nodemark_maintenance_waiting{node="c",kind="volume"}', values: 1+0x70}
+    alert_rule_test:
+      - {alertname: NodemarkRebootStuck, eval_time: 19m}
+      - alertname: NodemarkRebootStuck
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {node: b, severity: warning}
+            exp_annotations:
+              summary: Node b has been rebooting for 20 minutes, and keeps its slot. "nodemark describe" says why, and what to do.
+      - alertname: NodemarkMaintenanceStuck
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {node: c, state: drained, severity: warning}
+            exp_annotations:
+              summary: Node c has been drained for an hour. "nodemark status" says what it waits for.
+
   - name: a drain is given up once, and again, and then succeeds
     interval: 1m
     input_series:
