@@ -56,11 +56,11 @@ func (m *member) limitLabels(most int) (lift func()) {
 }
 
 func badLabels(n int) string {
-	setting := "NODEMARK_LABELS=example.com/good=x"
+	labels := []string{"NODEMARK_LABELS=example.com/good=x"}
 	for i := range n {
-		setting += fmt.Sprintf(",example.com/bad%d=x", i)
+		labels = append(labels, fmt.Sprintf("example.com/bad%d=x", i))
 	}
-	return setting
+	return strings.Join(labels, ",")
 }
 
 func TestNoMarkWaitsForTheSearchAmongRefusedLabels(t *testing.T) {
