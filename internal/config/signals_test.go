@@ -55,7 +55,7 @@ func TestPreemptionDrainsOnRequestUnlessItHasAnAction(t *testing.T) {
 func TestBadSignalsAreRefused(t *testing.T) {
 	for setting, want := range map[string]string{
 		"MAINTENANCE_SIGNALS=preemtion":       "the nearest is preemption",
-		"MAINTENANCE_SIGNALS=updater:restart":  "taint, cordon, drain or reboot",
+		"MAINTENANCE_SIGNALS=updater:restart": "taint, cordon, drain or reboot",
 		"MAINTENANCE_SIGNALS=reboot-required": "set NODEMARK_MAINTENANCE_MAX_NODES",
 		"SERVICING_FILES=firmware=run/x":      "an absolute path",
 		"SERVICING_FILES=cordon=/run/x":       "is taken",
