@@ -122,11 +122,11 @@ func TestARebootNeedsTheHelperAndTheDrain(t *testing.T) {
 		"rules: [{name: a, maintenance: {action: Reboot}}]":               "rules[0].maintenance.action has reboot",
 		"rules: [{name: a, maintenance: {signals: 'gpu-fault:reboot'}}]":  "rules[0].maintenance.signals has reboot",
 		"reboot: {enabled: true}":                                         "reboot.enabled needs drain.enabled",
-		"reboot: {minUptime: soon}":                                       "NODEMARK_REBOOT_MIN_UPTIME",
+		"reboot: {minUptime: soon}":                                       `reboot.minUptime="soon"`,
 		"reboot: {socket: /run/reboot.sock}":                              "socket",
 		"reboot: {serviceAccountName: nodemark}":                          "reboot.serviceAccountName is the agent's account",
 		withReboot + "nvml: {socket: /run/nodemark-reboot/a}":             "reboot.socket is in the folder of nvml.socket",
-		withReboot + "maintenance: {gates: {reboot: [nonsense]}}":         "NODEMARK_MAINTENANCE_REBOOT_GATES",
+		withReboot + "maintenance: {gates: {reboot: [nonsense]}}":         `maintenance.gates.reboot="nonsense"`,
 		withReboot + "maintenance: {gates: {reboot: ['file:/proc/a/b']}}": "maintenance.gates.reboot has /proc/a/b",
 	} {
 		if err := verdict(t, values); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {

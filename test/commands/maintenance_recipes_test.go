@@ -47,7 +47,7 @@ func (d desk) recipe(heading string) (settings []string, script string) {
 	var agent appsv1.DaemonSet
 	d.must(yaml.Unmarshal(rendered, &agent))
 	for _, v := range agent.Spec.Template.Spec.Containers[0].Env {
-		if strings.HasPrefix(v.Name, "NODEMARK_MAINTENANCE_") && v.Name != "NODEMARK_MAINTENANCE_SETTLE" {
+		if (strings.HasPrefix(v.Name, "NODEMARK_MAINTENANCE_") || strings.HasPrefix(v.Name, "NODEMARK_DRAIN_")) && v.Name != "NODEMARK_MAINTENANCE_SETTLE" {
 			settings = append(settings, v.Name+"="+v.Value)
 		}
 	}
