@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,12 +28,13 @@ func (r *run) calm(ctx context.Context) (convergence time.Duration, err error) {
 			return 0, fmt.Errorf("heal %s: %w", m.Name, err)
 		}
 	}
-	converged := r.each(ctx, checker.Convergence, (*member).awaitRest)
+	converged := r.each(ctx, checker.Convergence, (*member).comeToRest)
 	convergence = time.Since(began)
 	_ = converged &&
 		r.each(ctx, checker.Convergence, (*member).clearExclusion) &&
 		r.each(ctx, checker.Convergence, takeATurn(checker.RequestKey, "true")) &&
 		r.each(ctx, checker.Convergence, takeATurn(checker.UpdaterKey, "drain-rendered-2")) &&
+		r.each(ctx, checker.Convergence, (*member).rebootInTurn) &&
 		r.each(ctx, checker.Silence, (*member).awaitSilence) &&
 		r.each(ctx, checker.Silence, (*member).restartInSilence)
 	return convergence, r.awaitChecker(ctx)
@@ -61,24 +62,69 @@ func (m *member) heal(ctx context.Context) error {
 		m.machine.Metadata.Announce()
 	}
 	_, causes := m.write(ctx, func(node *corev1.Node) {
-		for _, key := range []string{checker.RequestKey, checker.ActionKey, checker.UntilKey, checker.UpdaterKey} {
-			delete(node.Annotations, key)
-		}
-		for _, owner := range owners() {
-			delete(node.Annotations, checker.OwnerPrefix+owner)
-		}
-		setTaint(node, checker.ScaleInKey, absent)
+		withdraw(node)
+		delete(node.Annotations, rebootRequest)
 	})
 	_, ready := m.write(ctx, func(node *corev1.Node) {
 		setCondition(node, corev1.NodeReady, true)
 		setCondition(node, corev1.NodeNetworkUnavailable, false)
 		reportBoot(node, 0)
 	})
-	return errors.Join(causes, ready, m.healNVML(), os.RemoveAll(m.rebootFile()))
+	return errors.Join(causes, ready, m.healNVML(), m.setRebootRequired(false), m.helper.set(sound))
 }
 
 func (m *member) awaitRest(ctx context.Context) error {
 	return rig.Eventually(ctx, func() error { return m.atRest(ctx) })
+}
+
+// comeToRest reboots a machine that still waits for that, as the manual says to.
+func (m *member) comeToRest(ctx context.Context) error {
+	return rig.Eventually(ctx, func() error {
+		node, err := m.Get(ctx)
+		if err != nil {
+			return err
+		}
+		if strings.Contains(node.Annotations[checker.RecordKey], `"reboot":{"bootID":"`+m.boot) {
+			if err := m.rebootAndReport(ctx); err != nil {
+				return err
+			}
+		}
+		return m.atRest(ctx)
+	})
+}
+
+func (m *member) rebootAndReport(ctx context.Context) error {
+	if err := m.reboot(ctx, true); err != nil {
+		return err
+	}
+	_, err := m.write(ctx, func(node *corev1.Node) { reportBoot(node, 0) })
+	return err
+}
+
+// rebootInTurn asks for a reboot, and leaves the request there. The node must come back all the same.
+func (m *member) rebootInTurn(ctx context.Context) error {
+	if !m.reboots || m.guarded {
+		return nil
+	}
+	if err := schedulePod(ctx, m, 0); err != nil {
+		return err
+	}
+	if _, err := m.write(ctx, func(node *corev1.Node) { node.Annotations[rebootRequest] = `{"action":"reboot","id":"roll"}` }); err != nil {
+		return err
+	}
+	err := rig.Eventually(ctx, func() error {
+		if !m.helper.Due() {
+			return errors.New("its reboot has not been ordered")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := m.rebootAndReport(ctx); err != nil {
+		return err
+	}
+	return m.awaitRest(ctx)
 }
 
 func (m *member) atRest(ctx context.Context) error {

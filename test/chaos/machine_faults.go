@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -27,18 +26,26 @@ func killAgent(_ context.Context, m *member, _ roll) error {
 	return m.start()
 }
 
-// reboot leaves the Node's status as it was, until reportBoot.
-func reboot(ctx context.Context, m *member, r roll) error {
+func rebootUnasked(ctx context.Context, m *member, _ roll) error {
 	if m.run.soak > 0 {
 		return nil
 	}
+	m.run.delivered.add(rebooted, 1)
+	return m.reboot(ctx, true)
+}
+
+// reboot leaves the Node's status as it was, until reportBoot. Unless it helps, reboot-required outlasts it.
+func (m *member) reboot(ctx context.Context, helps bool) (err error) {
 	m.kill()
-	m.boot = fmt.Sprintf("%08x-0000-4000-8000-000000000000", r)
-	if err := m.host().Write(m.machine.Root); err != nil {
+	_, required := os.Stat(m.rebootFile())
+	if m.boot, err = m.machine.Reboot(); err != nil {
 		return err
 	}
-	announce := byRival(rebooted, 0, func(node *corev1.Node, _ roll) { node.Annotations[checker.BootKey] = m.boot })
-	return errors.Join(announce.inflict(ctx, m, r), m.start())
+	if err := m.setRebootRequired(required == nil && !helps); err != nil {
+		return err
+	}
+	announce := byRival("", 0, func(node *corev1.Node, _ roll) { node.Annotations[checker.BootKey] = m.boot })
+	return errors.Join(announce.inflict(ctx, m, 0), m.start())
 }
 
 func (m *member) clockLink() string { return filepath.Join(m.dir, "clock") }
@@ -47,6 +54,10 @@ func (m *member) clockLink() string { return filepath.Join(m.dir, "clock") }
 func jumpClock(_ context.Context, m *member, r roll) error {
 	offset := pick(&r, 0, 3*time.Second, 2*time.Minute, time.Hour, 400*24*time.Hour)
 	offset = pick(&r, offset, -offset)
+	if offset-m.clockOffset > 24*time.Hour {
+		m.run.checker.RenewSignal(m.Name)
+	}
+	m.clockOffset = offset
 	draft := m.clockLink() + ".new"
 	if err := os.Symlink(offset.String(), draft); err != nil {
 		return err
@@ -116,11 +127,16 @@ func (m *member) healNVML() error {
 	return m.library().Set(driver())
 }
 
-func (m *member) rebootFile() string { return filepath.Join(m.machine.Root, "run/reboot-required") }
+func (m *member) rebootFile() string { return m.machine.RebootRequiredFile() }
 
 func requireReboot(_ context.Context, m *member, r roll) error {
-	if pick(&r, true, false, false, false) {
+	return m.setRebootRequired(pick(&r, true, false, false))
+}
+
+func (m *member) setRebootRequired(required bool) error {
+	if required {
 		return os.WriteFile(m.rebootFile(), nil, 0o600)
 	}
+	m.run.checker.RenewSignal(m.Name)
 	return os.RemoveAll(m.rebootFile())
 }

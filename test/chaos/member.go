@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -38,6 +40,8 @@ type role struct {
 	cloud, preempted bool
 	// policed is set if changes of its spec are refused at times, and guarded if it has a pod that no drain can evict.
 	policed, guarded bool
+	// reboots is set if it has a reboot helper, and a pod that comes back whenever it is in service.
+	reboots bool
 }
 
 // roles returns six nodes under the fleet's limits, and a pair with none, whose last serving node is often at stake.
@@ -46,17 +50,17 @@ func roles() []role {
 	web := checker.Pool{Name: "web", MaxPercent: 50}
 	batch := checker.Pool{Name: "batch", MaxNodes: 1, MinServing: 1}
 	limited := []role{
-		{pool: web, controlPlane: true},
-		{pool: web, policed: true},
+		{pool: web, controlPlane: true, reboots: true},
+		{pool: web, policed: true, reboots: true},
 		{pool: web, policed: true},
 		{pool: batch, guarded: true},
-		{pool: batch, controlPlane: true, cloud: true},
+		{pool: batch, controlPlane: true, cloud: true, reboots: true},
 		{cloud: true, preempted: true},
 	}
 	for i := range limited {
 		limited[i].group, limited[i].maxNodes, limited[i].minServing = "limited", 3, 2
 	}
-	return append(limited, role{group: "pair", guarded: true}, role{group: "pair", controlPlane: true, cloud: true})
+	return append(limited, role{group: "pair", guarded: true, reboots: true}, role{group: "pair", controlPlane: true, cloud: true, reboots: true})
 }
 
 // rules gives the pools of roles their limits.
@@ -71,7 +75,10 @@ const action = "cordon"
 // signals returns the action of each signal that starts maintenance. They differ, so that it shows which cause is acted on.
 func (r role) signals() map[string]string {
 	signals := map[string]string{"preemption": "taint", "updater": "taint", "node-deletion": "cordon"}
-	if r.maxNodes > 0 {
+	switch {
+	case r.maxNodes > 0 && r.reboots:
+		signals["reboot-required"] = "reboot"
+	case r.maxNodes > 0:
 		signals["reboot-required"] = "cordon"
 	}
 	return signals
@@ -92,9 +99,14 @@ type member struct {
 	proxy    *proxy
 	agent    *rig.Agent
 	lastLog  string
+	// helper is nil unless the node reboots.
+	helper *helper
+	// scheduling is held by each of the agent's writes, so that no pod lands on a node that has just been closed.
+	scheduling sync.Mutex
 
-	steps int // taken so far
-	boot  string
+	steps       int // taken so far
+	boot        string
+	clockOffset time.Duration
 	// probesBeforeHang is how often NVML had been loaded when it began to hang.
 	probesBeforeHang *int
 }
@@ -164,8 +176,11 @@ func (m *member) setUp(ctx context.Context) (err error) {
 	}
 	m.proxy = &proxy{member: m}
 	m.tap.Meddle(m.proxy.serve)
-	if m.guarded {
-		if err := m.addGuardedPod(ctx); err != nil {
+	if err := m.setUpPod(ctx); err != nil {
+		return err
+	}
+	if m.reboots {
+		if m.helper, err = newHelper(m); err != nil {
 			return err
 		}
 	}
@@ -201,6 +216,9 @@ func (m *member) start() (err error) {
 	if !m.cloud {
 		settings = append(settings, "NODEMARK_METADATA_URL="+m.tripwire.URL)
 	}
+	if m.reboots {
+		settings = append(settings, m.helper.Settings()...)
+	}
 	m.agent, err = rig.StartAgent(m.run.binary, rig.Environment(m.tap.Kubeconfig, m.Name, slices.Concat(m.machine.Settings(), settings)...))
 	return err
 }
@@ -222,6 +240,9 @@ func (m *member) kill() {
 func (m *member) tearDown() {
 	m.kill()
 	_ = m.Delete(context.Background()) // or a later run would count it among its control plane
+	if m.helper != nil {
+		m.helper.Close()
+	}
 	if m.tap != nil {
 		m.tap.Close()
 	}

@@ -117,6 +117,9 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, api http.Handler) 
 		return // the agent was killed
 	}
 	run.checker.Hear(p.member.Name, r, body)
+	if bytes.Contains(body, []byte("reach the reboot helper")) { // only the agent can tell that an order has found no socket
+		p.member.helper.meets(helperMissing)
+	}
 	if run.mutant == noResourceVersion && request.IsNodePatch() {
 		body = regexp.MustCompile(`"resourceVersion":"\d+",?`).ReplaceAll(body, nil)
 	}
@@ -183,6 +186,8 @@ func (p *proxy) write(w http.ResponseWriter, r *http.Request, api http.Handler, 
 		panic(http.ErrAbortHandler) // the API server is restarting
 	}
 	defer run.writing.RUnlock()
+	p.member.scheduling.Lock()
+	defer p.member.scheduling.Unlock()
 	// A write that is on its way lands even if its sender dies.
 	ctx := context.WithoutCancel(r.Context())
 	if k == overtaken {

@@ -63,8 +63,9 @@ func (r result) String() string {
 	}
 	t := r.totals
 	fmt.Fprintf(&b, "Checked under faults: %d versions, %d of them by agents, and %d evictions.\n", t.Versions, t.ByAgents, t.Evictions)
-	fmt.Fprintf(&b, "Admissions of a cause: %d, %d of them of an owner's request; %d under the control plane's limit, %d under a pool's, %d under the fleet's.\n",
-		t.Admissions, t.OfOwners, t.Limited[checker.OfControlPlane], t.Limited[checker.OfPool], t.Limited[checker.OfFleet])
+	fmt.Fprintf(&b, "Admissions of a cause: %d, %d of them of an owner's request and %d of a stronger action; %d under the control plane's limit, %d under a pool's, %d under the fleet's.\n",
+		t.Admissions, t.OfOwners, t.Stronger, t.Limited[checker.OfControlPlane], t.Limited[checker.OfPool], t.Limited[checker.OfFleet])
+	fmt.Fprintf(&b, "Orders to reboot: %d. The helper agreed to end %d boots.\n", t.Orders, t.Reboots)
 	for _, u := range r.usage {
 		fmt.Fprintf(&b, "%-21s start %5.1f, middle %5.1f, end %5.1f; no agent grew by more than %.1f\n", u.title, u.means[0], u.means[1], u.means[2], u.worst)
 	}

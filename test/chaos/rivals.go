@@ -214,6 +214,31 @@ func ownersRequest(node *corev1.Node, r roll) {
 		`{"action":"taint","force":true}`, `{"until":"2001-01-01T00:00:00Z"}`, "false", absent, absent, absent, absent, absent, absent, absent, absent, absent))
 }
 
+// strengthenRequest has an owner who has forced its way out ask for more, without force.
+func strengthenRequest(node *corev1.Node, r roll) {
+	if key := checker.OwnerPrefix + pick(&r, owners()...); strings.Contains(node.Annotations[key], `"taint"`) {
+		node.Annotations[key] = `{"action":"drain"}`
+	}
+}
+
+// finishWork ends the work on a node that is out. Slots then change hands often, and nobody keeps a reboot waiting for long.
+func finishWork(node *corev1.Node, r roll) {
+	if state := node.Labels[checker.StateKey]; state == "excluded" || state == "drained" || state == "draining" && r%4 == 0 {
+		withdraw(node)
+	}
+}
+
+// withdraw removes the causes that show on the Node, but for a request to reboot.
+func withdraw(node *corev1.Node) {
+	for _, key := range []string{checker.RequestKey, checker.ActionKey, checker.UntilKey, checker.UpdaterKey} {
+		delete(node.Annotations, key)
+	}
+	for _, owner := range owners() {
+		delete(node.Annotations, checker.OwnerPrefix+owner)
+	}
+	setTaint(node, checker.ScaleInKey, absent)
+}
+
 func garbleOwnersRequest(node *corev1.Node, r roll) {
 	node.Annotations[checker.OwnerPrefix+pick(&r, owners()...)] = pick(&r,
 		`{"action":"dr`, `{"action":"cordn"}`, `{"until":"2030-13-01"}`, `{"froce":true}`, `{"force":"yes"}`, `{"reason":"`+strings.Repeat("x", 1024)+`"}`)

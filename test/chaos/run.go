@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -198,7 +199,7 @@ func (m *member) suffer(ctx context.Context, over <-chan struct{}) {
 		case <-tick.C:
 		}
 		m.steps++
-		if err := s.inflict(ctx, m, s.roll); err != nil {
+		if err := errors.Join(m.obey(ctx), s.inflict(ctx, m, s.roll)); err != nil {
 			m.run.abort(fmt.Errorf("%s on %s: %w", s.kind, m.Name, err))
 			return
 		}

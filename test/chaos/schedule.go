@@ -25,7 +25,7 @@ const (
 	metadataSlow kind = "metadata stalls"
 	nvmlHang     kind = "NVML hangs"
 	reregistered kind = "Node deleted and registered again"
-	rebooted     kind = "machine rebooted"
+	rebooted     kind = "machine rebooted unasked"
 	linkCut      kind = "link cut"
 	slowWrites   kind = "writes take 3 s"
 	specRefused  kind = "changes of the spec refused"
@@ -51,10 +51,13 @@ func faults() []fault {
 		{watchBroken, 20, breakWatch},
 		{watchExpired, 5, expireWatch},
 		{reregistered, 8, reregister},
-		{rebooted, 6, reboot},
+		{rebooted, 6, rebootUnasked},
 		{leaseDeleted, 3, deleteLease},
 		{leaseDamaged, 3, damageLease},
 		{"", 12, requireReboot},
+		{"", 20, requestReboot},
+		{"", 15, troubleHelper},
+		{"", 30, schedulePod},
 		onRequest(lostReply, 70),
 		onRequest(conflict, 60),
 		onRequest(throttled, 50),
@@ -78,15 +81,17 @@ func faults() []fault {
 		byRival("the network flaps", 20, flapNetwork),
 		byRival("request garbled", 10, garbleRequest),
 		byRival("owner's request garbled", 10, garbleOwnersRequest),
-		byRival("", 40, reportBoot),
+		byRival("", 80, reportBoot),
 		// Causes of maintenance are the agent's daily work, and so are not counted.
-		byRival("", 35, request),
-		byRival("", 50, ownersRequest),
+		byRival("", 50, request),
+		byRival("", 70, ownersRequest),
 		byRival("", 25, signalOnNode),
+		byRival("", 20, strengthenRequest),
+		byRival("", 200, finishWork),
 	}
 }
 
-// kinds returns all that are counted.
+// kinds returns those that each run must deliver.
 func kinds() []kind {
 	all := []kind{apiRestart}
 	for _, f := range faults() {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -91,7 +92,7 @@ func rollout(ctx context.Context, s *stage) error {
 }
 
 func twoOwners(ctx context.Context, s *stage) error {
-	const annotate = "kubectl annotate node plain-node request.nodemark.io/"
+	const start, stop = "nodemark maintenance start plain-node --owner ", "nodemark maintenance stop plain-node --owner "
 	if err := s.runPods(ctx, "plain-node"); err != nil {
 		return err
 	}
@@ -103,13 +104,13 @@ func twoOwners(ctx context.Context, s *stage) error {
 	}{
 		{
 			"Two owners ask for one node. The drain evicts web, and leaves the protected job to finish",
-			[]string{"kubectl get pods -o name", annotate + `hardware='{"action":"drain","reason":"repair"}'`, annotate + "patching=true"}, "do-not-disrupt",
+			[]string{"kubectl get pods -o name", start + "hardware --drain --reason repair", start + "patching"}, "do-not-disrupt",
 		},
 		{
 			"One owner is done, and the other keeps the node out. Then the job ends",
-			[]string{annotate + "patching-", "kubectl get pods -o name", "kubectl delete pod training"}, "Drained:",
+			[]string{stop + "patching", "kubectl get pods -o name", "kubectl delete pod training"}, "Drained:",
 		},
-		{"The last owner is done, and the node is back", []string{annotate + "hardware-"}, "InService:"},
+		{"The last owner is done, and the node is back", []string{stop + "hardware"}, "InService:"},
 	} {
 		heading(step.heading)
 		for _, line := range step.commands {
@@ -122,6 +123,27 @@ func twoOwners(ctx context.Context, s *stage) error {
 		}
 	}
 	return nil
+}
+
+func rollingReboot(ctx context.Context, s *stage) error {
+	heading("A rolling reboot: each node is drained, rebooted and back before the next one goes")
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	failures := make(chan error, len(s.servers))
+	for name := range s.servers {
+		go func() { failures <- s.rebootWhenOrdered(ctx, name) }()
+	}
+	err := s.command(ctx, "nodemark maintenance start gpu-node plain-node --owner patching --reboot --reason kernel --wait --timeout 2m")
+	if err != nil {
+		cancel()
+	}
+	for range s.servers {
+		err = errors.Join(err, <-failures)
+	}
+	if err != nil {
+		return err
+	}
+	return s.command(ctx, "nodemark status")
 }
 
 func spotNotice(ctx context.Context, s *stage) error {

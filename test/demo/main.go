@@ -28,8 +28,8 @@ func main() {
 func run(ctx context.Context, keep bool) error {
 	fmt.Print(`Real:      etcd, kube-apiserver, kubectl, and one nodemark process for each node.
 Simulated: the kubelets (the demo registers the Nodes, and no pod runs), and all of gpu-node and plain-node:
-           their sysfs, the cloud's metadata service and the NVIDIA driver.
-           this-machine is this machine's own hardware, with cloud detection off.
+           their sysfs, the cloud's metadata service, the NVIDIA driver, and the reboot helper with its reboots.
+           this-machine is this machine's own hardware, with cloud detection off and no reboot helper.
 
 Building nodemark and starting the API server...
 `)
@@ -38,7 +38,7 @@ Building nodemark and starting the API server...
 	if err := s.open(ctx); err != nil {
 		return err
 	}
-	for _, act := range []func(context.Context, *stage) error{newNodes, maintenance, rollout, twoOwners, spotNotice} {
+	for _, act := range []func(context.Context, *stage) error{newNodes, maintenance, rollout, twoOwners, rollingReboot, spotNotice} {
 		if err := act(ctx, s); err != nil {
 			return err
 		}

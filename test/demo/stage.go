@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +30,31 @@ type stage struct {
 	gpu     *rig.Machine
 	// settings holds each node's own variables, by its name.
 	settings map[string][]string
-	undo     []func()
+	// servers holds the simulated machines, and agents the processes, by the same names.
+	servers map[string]server
+	agents  map[string]*process
+	undo    []func()
+}
+
+// server is a simulated machine with its reboot helper.
+type server struct {
+	*rig.Machine
+	helper *rig.RebootHelper
+}
+
+// process is an agent that can be started again.
+type process struct {
+	*rig.Agent
+	binary string
+	env    []string
+}
+
+func (p *process) start() error {
+	agent, err := rig.StartAgent(p.binary, p.env)
+	if err == nil {
+		p.Agent = agent
+	}
+	return err
 }
 
 func (s *stage) open(ctx context.Context) (err error) {
@@ -60,8 +85,19 @@ func (s *stage) open(ctx context.Context) (err error) {
 		s.gpu.PutOnCloud("aws", fakecloud.Instance{Type: "g4dn.xlarge", Region: "us-west-2", Zone: "us-west-2a", Spot: true}),
 		s.gpu.InstallDriver(fakenvml.With(fakenvml.T4("0000:00:1e.0"))),
 	)
-	s.settings = map[string][]string{"this-machine": nil, "gpu-node": s.gpu.Settings(), "plain-node": plain.Settings()}
-	return err
+	if err != nil {
+		return err
+	}
+	s.settings, s.servers, s.agents = map[string][]string{"this-machine": nil}, map[string]server{}, map[string]*process{}
+	for name, machine := range map[string]*rig.Machine{"gpu-node": s.gpu, "plain-node": plain} {
+		helper, err := rig.NewRebootHelper(machine)
+		if err != nil {
+			return err
+		}
+		s.undo = append(s.undo, helper.Close)
+		s.servers[name], s.settings[name] = server{machine, helper}, slices.Concat(machine.Settings(), helper.Settings())
+	}
+	return nil
 }
 
 func (s *stage) close() {
@@ -74,19 +110,45 @@ func (s *stage) node(name string) rig.Node { return rig.Node{Client: s.cluster.C
 
 func (s *stage) startAgents(common ...string) error {
 	for name, own := range s.settings {
-		agent, err := rig.StartAgent(filepath.Join(s.bin, "nodemark"), rig.Environment(s.cluster.Kubeconfig, name, slices.Concat(common, own)...))
-		if err != nil {
+		agent := &process{binary: filepath.Join(s.bin, "nodemark"), env: rig.Environment(s.cluster.Kubeconfig, name, slices.Concat(common, own)...)}
+		if err := agent.start(); err != nil {
 			return err
 		}
-		s.undo = append(s.undo, agent.Kill)
+		s.agents[name], s.undo = agent, append(s.undo, func() { agent.Kill() })
 	}
 	return nil
+}
+
+// rebootWhenOrdered plays a simulated machine and its kubelet through one reboot.
+func (s *stage) rebootWhenOrdered(ctx context.Context, name string) error {
+	const downtime = 2 * time.Second
+	machine, agent, node := s.servers[name], s.agents[name], s.node(name)
+	err := rig.Eventually(ctx, func() error {
+		if !machine.helper.Due() {
+			return fmt.Errorf("the reboot of %s has not been ordered", name)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	agent.Kill()
+	boot, err := machine.Reboot()
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		node.Report(ctx, corev1.NodeReady, corev1.ConditionFalse, ""),
+		rig.Pause(ctx, downtime),
+		node.Report(ctx, corev1.NodeReady, corev1.ConditionTrue, boot),
+		agent.start(),
+	)
 }
 
 // command shows a command line, runs it, and shows its output.
 func (s *stage) command(ctx context.Context, line string) error {
 	fmt.Println("$", line)
-	words := strings.Fields(strings.ReplaceAll(line, "'", "")) // the quotes are for whoever copies the line
+	words := strings.Fields(line)
 	cmd := exec.CommandContext(ctx, filepath.Join(s.bin, words[0]), words[1:]...)
 	cmd.Env = []string{"KUBECONFIG=" + s.cluster.Kubeconfig, "HOME=" + s.bin, "NODEMARK_CLOUD=off"}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr

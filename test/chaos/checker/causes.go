@@ -16,9 +16,10 @@ const (
 	taints
 	cordons
 	drains
+	reboots
 )
 
-func actions() []string { return []string{"", "taint", "cordon", "drain"} }
+func actions() []string { return []string{"", "taint", "cordon", "drain", "reboot"} }
 
 func readAction(text string) action { return action(max(0, slices.Index(actions(), text))) }
 
@@ -29,8 +30,8 @@ type waits struct{ maxNodes, minServing, floor bool }
 
 // cause is one reason for maintenance.
 type cause struct {
-	name   string
-	action action
+	name, id string
+	action   action
 	// admitted and forced are what a record says, and waits what the manual does.
 	admitted, forced bool
 	waits            waits
@@ -40,9 +41,10 @@ func (c cause) owned() bool { return strings.HasPrefix(c.name, OwnerPrefix) }
 
 // The causes that the rules name. A request is one cause, with or without force, and an owner's has the name of its annotation.
 const (
-	request    = "annotation"
-	preemption = "preemption"
-	updater    = "updater"
+	request        = "annotation"
+	preemption     = "preemption"
+	updater        = "updater"
+	rebootRequired = "reboot-required"
 )
 
 // signal is a row of the manual's table of signals.
@@ -58,7 +60,7 @@ func signals() []signal {
 		{preemption, waits{}, nil},
 		{"node-deletion", waits{}, func(v *version) bool { return v.has(scaleInTaint) }},
 		{updater, waits{minServing: true, floor: true}, func(v *version) bool { return v.Annotations[UpdaterKey] == "drain-rendered-2" }},
-		{"reboot-required", waits{maxNodes: true, minServing: true, floor: true}, nil},
+		{rebootRequired, waits{maxNodes: true, minServing: true, floor: true}, nil},
 	}
 }
 
@@ -149,23 +151,28 @@ func (v *version) never(listed causes) bool {
 }
 
 // judgeCauses requires that a patch lists the causes that stand, and no other. It returns those that it has newly admitted.
-func (c *Checker) judgeCauses(n *node, was, now *version) (admitted causes) {
+// An admitted cause that asks for a stronger action keeps the weaker one, until it is admitted anew.
+func (c *Checker) judgeCauses(n *node, was, now *version) (admitted causes, strongerWaits bool) {
 	listed := now.record.causes
-	standing := n.standing(was, listed)
+	standing := slices.DeleteFunc(n.standing(was, listed), now.record.fulfils)
 	for _, l := range listed {
-		if s, ok := standing.find(l.name); !ok || s.action != l.action {
+		before, _ := was.record.causes.admitted().find(l.name)
+		if s, ok := standing.find(l.name); !ok || l.action != s.action && l.action != min(s.action, before.action) {
 			c.fail(n, Causes, "lists the cause %s, which does not stand, or not with that action", l.name)
 		}
 	}
 	for _, s := range standing {
-		switch before := was.record.causes.admitted().has(s.name); {
-		case !listed.has(s.name):
+		before, wasIn := was.record.causes.admitted().find(s.name)
+		l, isListed := listed.find(s.name)
+		strongerWaits = strongerWaits || l.admitted && l.action < s.action
+		switch {
+		case !isListed:
 			c.fail(n, NoWaiting, "wrote the Node, and passed over the cause %s", s.name)
-		case listed.admitted().has(s.name):
-			if !before {
+		case l.admitted && (l.action >= s.action || l.action != before.action):
+			if s.action > before.action {
 				admitted = append(admitted, s)
 			}
-		case before:
+		case wasIn && !l.admitted:
 			c.fail(n, Causes, "took back the admission of the cause %s", s.name)
 		case c.limits(n, s, now) == [scopes]limits{}:
 			c.fail(n, NoWaiting, "has the cause %s wait, though no limit applies", s.name)
@@ -174,5 +181,5 @@ func (c *Checker) judgeCauses(n *node, was, now *version) (admitted causes) {
 	if n.Preempted && !c.reprieved && !was.never(listed) && was.record.causes.has(preemption) && !listed.has(preemption) {
 		c.fail(n, UnknownStays, "dropped a preemption that the cloud has not withdrawn")
 	}
-	return admitted
+	return admitted, strongerWaits
 }

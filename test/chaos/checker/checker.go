@@ -34,6 +34,9 @@ const (
 	TrueState    Rule = "true-state"
 	Gates        Rule = "gates"
 	LiveDrain    Rule = "live-drain"
+	LiveReboot   Rule = "live-reboot"
+	DrainedFirst Rule = "drained-first"
+	OneReboot    Rule = "one-reboot"
 	Convergence  Rule = "convergence"
 	Silence      Rule = "silence"
 	NoCrash      Rule = "no-crash"
@@ -78,8 +81,10 @@ type Pool struct {
 // Totals say how much there was to judge.
 type Totals struct {
 	Versions, ByAgents, Evictions int
-	// Admissions of causes, and those among them of an owner's request.
-	Admissions, OfOwners int
+	// Admissions of causes, and those among them of an owner's request and of a stronger action.
+	Admissions, OfOwners, Stronger int
+	// Orders to the reboot helper, and the boots that it has agreed to end.
+	Orders, Reboots int
 	// Limited counts the admissions that a limit of each Scope applied to.
 	Limited [scopes]int
 }
@@ -120,13 +125,21 @@ type node struct {
 	droppedAt [scopes]int
 	// writtenOffAt is when it last had never while it was not Ready.
 	writtenOffAt int
+	// strongerWaits is set while an admitted cause waits with a stronger action.
+	strongerWaits bool
+
+	// basis is what the agent has read since its last order to reboot.
+	basis basis
+	// endedBoot is the last that the helper has agreed to end, and rebootedIn the one that it ended for each cause.
+	endedBoot  string
+	rebootedIn map[answer]string
 }
 
 // New returns a checker for the machines, by the names of their Nodes.
 func New(machines map[string]Machine) *Checker {
 	c := &Checker{nodes: map[string]*node{}}
 	for name, m := range machines {
-		c.nodes[name] = &node{Machine: m, name: name}
+		c.nodes[name] = &node{Machine: m, name: name, rebootedIn: map[answer]string{}}
 	}
 	return c
 }
@@ -164,6 +177,7 @@ func (c *Checker) See(object *corev1.Node, deleted bool) {
 		n.note("agent: " + describe(was, now))
 		c.judgeWrite(n, was, now)
 	}
+	n.excuseReboots(now)
 	n.last = now
 }
 

@@ -55,7 +55,7 @@ func (c *Checker) limits(n *node, cause cause, v *version) (all [scopes]limits) 
 
 // judgeAdmissions holds each cause that a patch has admitted against its own limits.
 func (c *Checker) judgeAdmissions(n *node, was, now *version, admitted causes) {
-	if len(was.record.causes.admitted()) == len(was.record.causes) {
+	if len(was.record.causes.admitted()) == len(was.record.causes) && !n.strongerWaits {
 		n.waitingSince = c.totals.Versions
 	}
 	entry := !was.out() && now.out()
@@ -68,6 +68,9 @@ func (c *Checker) judgeAdmissions(n *node, was, now *version, admitted causes) {
 	for _, cause := range admitted {
 		if c.totals.Admissions++; cause.owned() {
 			c.totals.OfOwners++
+		}
+		if was.record.causes.admitted().has(cause.name) {
+			c.totals.Stronger++
 		}
 		for s, l := range c.limits(n, cause, now) {
 			if l == (limits{}) {

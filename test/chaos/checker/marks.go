@@ -30,7 +30,7 @@ func (n *node) inheritCordon(was, now *version) {
 		return
 	}
 	asked, _ := now.record.causes.admitted().find(request)
-	surely := was.state() == draining || was.state() == drained || asked.action == cordons && !was.garbled()
+	surely := hasDrain(was.state()) || asked.action == cordons && !was.garbled()
 	n.owned[cordon] = surely || now.recorded(cordon) || !now.has(cordon)
 }
 
@@ -73,7 +73,10 @@ func (c *Checker) judgeWrite(n *node, was, now *version) {
 		c.judgeMark(n, mark, was, now)
 	}
 	c.judgeRecord(n, was, now)
-	c.judgeAdmissions(n, was, now, c.judgeCauses(n, was, now))
+	admitted, strongerWaits := c.judgeCauses(n, was, now)
+	c.judgeAdmissions(n, was, now, admitted)
+	n.strongerWaits = strongerWaits
+	c.judgeFulfilled(n, was, now)
 	c.judgeState(n, was, now)
 	c.judgeVerdict(n, was, now)
 }

@@ -33,7 +33,7 @@ func (n *node) ownersRequest(v *version, key string, listed causes) (c cause, st
 		return c, false
 	}
 	if s, ok := readSpelled(v.Annotations[key]); ok {
-		c.action, c.forced = readAction(cmp.Or(s.Action, n.Action)), s.Force
+		c.action, c.forced, c.id = readAction(cmp.Or(s.Action, n.Action)), s.Force, s.ID
 		stands = s.Until.IsZero() || s.Until.After(time.Now())
 	} else if v.lost() {
 		c, stands = listed.find(key)

@@ -40,9 +40,14 @@ func (c *Checker) Read(object *corev1.Node) {
 	defer c.mu.Unlock()
 	n, v := c.nodes[object.Name], read(object)
 	for _, cause := range n.standing(v, v.record.causes) {
-		if cause.action == drains && v.record.causes.admitted().has(cause.name) && (v.has(cordon) || v.has(maintenanceTaint)) {
+		admitted, _ := v.record.causes.admitted().find(cause.name)
+		if min(cause.action, admitted.action) >= drains && (v.has(cordon) || v.has(maintenanceTaint)) {
 			n.mayEvict = true
 		}
+	}
+	// Another of the agent's reads may come between an order and its own.
+	if b := n.basisIn(v); len(b.admitted) > 0 && b.boot != "" || len(n.basis.admitted) == 0 {
+		n.basis = b
 	}
 }
 

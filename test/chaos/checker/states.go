@@ -8,8 +8,11 @@ const (
 	settling   = "settling"
 	draining   = "draining"
 	drained    = "drained"
+	rebooting  = "rebooting"
 	recovering = "recovering"
 )
+
+func hasDrain(state string) bool { return state == draining || state == drained || state == rebooting }
 
 // judgeState requires that the state after a patch follows from the admitted causes, and is true.
 func (c *Checker) judgeState(n *node, was, now *version) {
@@ -18,9 +21,12 @@ func (c *Checker) judgeState(n *node, was, now *version) {
 	switch {
 	case now.marks[stateLabel] != state:
 		c.fail(n, TrueState, "shows the state %q, and has %q on record", now.marks[stateLabel], state)
+	case state == rebooting && was.state() == rebooting && now.record.reboot.sent && !was.never(listed):
+		c.judgeHold(n, was, now)
+		return
 	case len(admitted) > 0 != (now.out() && state != recovering), !now.out() && len(listed) > 0 != (state == pending):
 		c.fail(n, Causes, "is in the state %q with %d causes, %d of them admitted", state, len(listed), len(admitted))
-	case (state == draining || state == drained) != (admitted.action() == drains) && state != settling:
+	case hasDrain(state) != (admitted.action() >= drains) && state != settling, state == rebooting && admitted.action() != reboots:
 		c.fail(n, Causes, "is in the state %q, which is not what the admitted causes ask for", state)
 	case state == recovering && !was.out():
 		c.fail(n, Causes, "is recovering, and was not out")

@@ -171,7 +171,7 @@ type storyCase struct {
 }
 
 func stories() []storyCase {
-	return slices.Concat(markStories(), causeStories(), stateStories(), ownerStories(), budgetStories())
+	return slices.Concat(markStories(), causeStories(), stateStories(), ownerStories(), budgetStories(), strongerStories(), rebootStories())
 }
 
 func markStories() []storyCase {

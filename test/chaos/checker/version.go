@@ -62,6 +62,9 @@ type record struct {
 	marks            map[string]string
 	state            string
 	causes           causes
+	reboot           reboot
+	// rebooted holds the causes that have had their reboot.
+	rebooted []answer
 	// blockers holds the kind of each thing that the maintenance waits for.
 	blockers                         []string
 	othersCordon                     bool
@@ -97,10 +100,15 @@ func readRecord(text string) record {
 		Cordon         *entry
 		Maintenance    struct {
 			State        string
-			CauseDetails []struct{ Name, Owner, Action, Admitted string }
+			CauseDetails []struct{ Name, Owner, ID, Action, Admitted string }
 			Blockers     []struct{ Kind string }
 			OthersCordon bool
 		}
+		Reboot struct {
+			BootID, Ordered, Withdrawn string
+			For                        []storedAnswer
+		}
+		Rebooted               []storedAnswer
 		ReadyInBoot, GPUBootID string
 		Future                 json.RawMessage
 	}
@@ -111,6 +119,8 @@ func readRecord(text string) record {
 	r := record{
 		marks: map[string]string{}, state: m.State, othersCordon: m.OthersCordon,
 		readyInBoot: stored.ReadyInBoot, checkedBoot: stored.GPUBootID, future: string(stored.Future),
+		reboot:   reboot{stored.Reboot.BootID, readAnswers(stored.Reboot.For), stored.Reboot.Ordered+stored.Reboot.Withdrawn != ""},
+		rebooted: readAnswers(stored.Rebooted),
 	}
 	for _, c := range m.CauseDetails {
 		forced := c.Name == "force"
@@ -119,7 +129,7 @@ func readRecord(text string) record {
 		} else if forced {
 			c.Name = request
 		}
-		r.causes = append(r.causes, cause{name: c.Name, action: readAction(c.Action), admitted: c.Admitted != "", forced: forced})
+		r.causes = append(r.causes, cause{name: c.Name, id: c.ID, action: readAction(c.Action), admitted: c.Admitted != "", forced: forced})
 	}
 	for _, b := range m.Blockers {
 		r.blockers = append(r.blockers, b.Kind)
@@ -204,7 +214,7 @@ func (r record) String() string {
 	for _, c := range r.causes {
 		parts = append(parts, fmt.Sprintf("%s:%s(admitted=%t)", c.name, c.action, c.admitted))
 	}
-	return fmt.Sprintf("record(%s waits for %v)", strings.Join(parts, " "), r.blockers)
+	return fmt.Sprintf("record(%s waits for %v; reboot %v, rebooted %v)", strings.Join(parts, " "), r.blockers, r.reboot, r.rebooted)
 }
 
 // describe says what has changed, for a person who reads a violation.

@@ -26,6 +26,7 @@ type RebootHelper struct {
 	mu      sync.Mutex
 	taken   []string
 	refusal string
+	hear    func(bootID string, taken bool) (answer bool)
 }
 
 // NewRebootHelper starts to listen. Like the real one, it refuses any id but that of the machine's boot.
@@ -51,15 +52,21 @@ func (h *RebootHelper) serve() {
 		}
 		_ = conn.SetDeadline(time.Now().Add(Patience))
 		if line, err := bufio.NewReader(conn).ReadString('\n'); err == nil {
-			fmt.Fprintln(conn, h.answer(strings.TrimSpace(line)))
+			h.reply(conn, strings.TrimSpace(line))
 		}
 		_ = conn.Close()
 	}
 }
 
-func (h *RebootHelper) answer(bootID string) string {
+func (h *RebootHelper) reply(conn net.Conn, bootID string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if answer := h.answer(bootID); h.hear == nil || h.hear(bootID, answer == "ok") {
+		fmt.Fprintln(conn, answer)
+	}
+}
+
+func (h *RebootHelper) answer(bootID string) string {
 	if current, err := h.machine.BootID(); err != nil || bootID != current {
 		return "that is not this boot's id"
 	}
@@ -79,6 +86,25 @@ func (h *RebootHelper) Refuse(why string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.refusal = why
+}
+
+// Overhear has hear told of each order before Due shows it. If it returns false, the answer is lost. It must not call the helper.
+func (h *RebootHelper) Overhear(hear func(bootID string, taken bool) (answer bool)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.hear = hear
+}
+
+// SetMissing takes the socket away, or puts it back.
+func (h *RebootHelper) SetMissing(missing bool) error {
+	from, to := filepath.Join(h.dir, "hidden"), h.listener.Addr().String()
+	if missing {
+		from, to = to, from
+	}
+	if err := os.Rename(from, to); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // Taken returns the boots that it has agreed to end, each once, in their order.
