@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -84,7 +83,7 @@ func (m *member) comeToRest(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if strings.Contains(node.Annotations[checker.RecordKey], `"reboot":{"bootID":"`+m.boot) {
+		if m.awaitsBoot(node) {
 			if err := m.rebootAndReport(ctx); err != nil {
 				return err
 			}

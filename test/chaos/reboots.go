@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -92,13 +93,32 @@ func (m *member) obey(ctx context.Context) error {
 	return m.reboot(ctx, m.steps/within%2 == 0)
 }
 
+// rebootByHand is the person who reboots a machine that waits for its new boot, so that its budget goes on.
+func rebootByHand(ctx context.Context, m *member, _ roll) error {
+	if !m.reboots || m.run.soak > 0 {
+		return nil
+	}
+	m.run.writing.RLock()
+	node, err := m.Get(ctx)
+	m.run.writing.RUnlock()
+	if err != nil || !m.awaitsBoot(node) || !strings.Contains(node.Annotations[checker.RecordKey], `"ordered"`) {
+		return err
+	}
+	return m.reboot(ctx, true)
+}
+
+// awaitsBoot reports whether the record has decided to end the boot that the machine is in.
+func (m *member) awaitsBoot(node *corev1.Node) bool {
+	return strings.Contains(node.Annotations[checker.RecordKey], `"reboot":{"bootID":"`+m.boot)
+}
+
 // requestReboot gives each request an id of its own, so that the checker can tell one from the next.
 func requestReboot(ctx context.Context, m *member, r roll) error {
 	if !m.reboots {
 		return nil
 	}
-	return byRival("", 0, func(node *corev1.Node, r roll) {
-		asked := fmt.Sprintf(`{"action":"reboot","force":%t,"id":"%d"}`, pick(&r, true, false, false), m.steps)
+	return byRival("", 0, patiently(func(node *corev1.Node, r roll) {
+		asked := fmt.Sprintf(`{"action":"reboot","force":%t,"id":"%d"}`, pick(&r, true, false), m.steps)
 		set(node.Annotations, rebootRequest, pick(&r, asked, asked, asked, absent))
-	}).inflict(ctx, m, r)
+	})).inflict(ctx, m, r)
 }

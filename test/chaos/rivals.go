@@ -192,6 +192,15 @@ func reportBoot(node *corev1.Node, _ roll) {
 	node.Status.NodeInfo.BootID = node.Annotations[checker.BootKey]
 }
 
+// patiently mostly leaves a node alone while it waits or is on its way. A slot takes seconds to get, and a reboot some more.
+func patiently(change func(*corev1.Node, roll)) func(*corev1.Node, roll) {
+	return func(node *corev1.Node, r roll) {
+		if pick(&r, true, false, false, false, false, false) || node.Labels[checker.StateKey] == "" {
+			change(node, r)
+		}
+	}
+}
+
 func request(node *corev1.Node, r roll) {
 	set(node.Annotations, checker.RequestKey, pick(&r, "true", "true", "true", "true", "true", "force", "never", "false", absent, absent, absent, absent))
 	set(node.Annotations, checker.ActionKey, pick(&r, absent, "taint", "drain", "drain"))

@@ -55,7 +55,8 @@ func faults() []fault {
 		{leaseDeleted, 3, deleteLease},
 		{leaseDamaged, 3, damageLease},
 		{"", 12, requireReboot},
-		{"", 20, requestReboot},
+		{"", 40, requestReboot},
+		{"", 30, rebootByHand},
 		{"", 15, troubleHelper},
 		{"", 30, schedulePod},
 		onRequest(lostReply, 70),
@@ -83,10 +84,10 @@ func faults() []fault {
 		byRival("owner's request garbled", 10, garbleOwnersRequest),
 		byRival("", 80, reportBoot),
 		// Causes of maintenance are the agent's daily work, and so are not counted.
-		byRival("", 50, request),
-		byRival("", 70, ownersRequest),
-		byRival("", 25, signalOnNode),
-		byRival("", 20, strengthenRequest),
+		byRival("", 35, patiently(request)),
+		byRival("", 50, patiently(ownersRequest)),
+		byRival("", 25, patiently(signalOnNode)),
+		byRival("", 40, strengthenRequest),
 		byRival("", 200, finishWork),
 	}
 }

@@ -1,6 +1,9 @@
 package checker
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Scope is a kind of budget.
 type Scope int
@@ -107,7 +110,8 @@ func (c *Checker) judgeRoom(n *node, cause cause, s Scope, l limits) {
 	slices.Sort(serving)
 	switch {
 	case l.maxNodes > 0 && len(out) >= l.maxNodes:
-		c.fail(n, Limits, "admitted %s beside %v, with at most %d of the %s allowed", cause.name, out, l.maxNodes, s)
+		c.fail(n, Limits, "admitted %s beside %v, with at most %d of the %s allowed; %s came after:\n  %s",
+			cause.name, out, l.maxNodes, s, out[0], strings.Join(c.nodes[out[0]].history, "\n  "))
 	case l.minServing > 0 && len(serving) == 0 && cause.waits.floor:
 		c.fail(n, LastServing, "took the last serving node of the %s out for the signal %s", s, cause.name)
 	case len(serving) < l.minServing:
