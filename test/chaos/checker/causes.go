@@ -174,6 +174,7 @@ func (c *Checker) judgeCauses(n *node, was, now *version) (admitted causes, stro
 			}
 		case wasIn && !l.admitted:
 			c.fail(n, Causes, "took back the admission of the cause %s", s.name)
+		case slices.Contains(now.record.blockers, "policy") && s.waits != waits{}: // a new agent that has no record must first apply its rules
 		case c.limits(n, s, now) == [scopes]limits{}:
 			c.fail(n, NoWaiting, "has the cause %s wait, though no limit applies", s.name)
 		}
