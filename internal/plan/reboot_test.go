@@ -144,14 +144,41 @@ func TestAWithdrawnRequestFreesTheNodeUnlessItMayBeGoingDown(t *testing.T) {
 }
 
 func TestARebootStillCountsThoughNeverCameAfterItsOrder(t *testing.T) {
-	w := rebootWorld(t)
+	for _, answered := range []bool{true, false} {
+		w := rebootWorld(t)
+		w.request("a", rebootRequest)
+		if w.drainTo(state.Rebooting); answered {
+			w.helperAgrees()
+		}
+		w.annotate(marks.MaintenanceRequest, "never")
+		w.wantNoReboot(state.InService)
+		w.bootInto("boot-2")
+		w.annotate(marks.MaintenanceRequest, "false")
+		w.wantNoReboot(state.InService)
+	}
+}
+
+func TestALostRecordLetsNoRebootPastItsBudget(t *testing.T) {
+	w := rebootWorld(t, "MAINTENANCE_MAX_NODES=1")
 	w.request("a", rebootRequest)
+	w.request("b", `{"action":"drain","force":true}`)
+	w.drainTo(state.Drained)
+	w.request("b", "")
+	delete(w.node.Annotations, marks.Owned)
+	w.drainTo(state.Drained)
+	w.answer(0, 0)
 	w.drainTo(state.Rebooting)
-	w.helperAgrees()
-	w.annotate(marks.MaintenanceRequest, "never")
-	w.wantNoReboot(state.InService)
+}
+
+func TestALostRecordRebootsNoSignalThatAnotherHides(t *testing.T) {
+	w := rebootWorld(t, "MAINTENANCE_SIGNALS=reboot-required:reboot", "MAINTENANCE_MAX_NODES=1")
+	w.requireReboot()
+	w.answer(0, 1)
+	w.drainTo(state.Rebooting)
 	w.bootInto("boot-2")
-	w.annotate(marks.MaintenanceRequest, "false")
+	w.announce(noNotice(), notice(facts.Notice{}))
+	w.step()
+	delete(w.node.Annotations, marks.Owned)
 	w.wantNoReboot(state.InService)
 }
 

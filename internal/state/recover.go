@@ -91,6 +91,9 @@ func (n *Node) salvageMaintenance(cfg config.Config, now time.Time) {
 		if m.Phase.IsOut() && m.Phase != Recovering && shown {
 			m.Causes[i].Admitted = now
 		}
+		if c.Action == config.ActionReboot { // nothing shows that it has passed its waits
+			m.Causes[i].Action = config.ActionDrain
+		}
 	}
 	if m.Phase.IsOut() && marks.IsExcluded(n.Node) {
 		m.ExcludedAt = now
@@ -113,6 +116,14 @@ func (n *Node) salvageReboots(cfg config.Config, now time.Time) {
 		onItsWay := slices.Contains([]Phase{Pending, Settling, Excluded, Draining}, phase) || phase == Drained && IsRequest(c.Name)
 		if c.Action == config.ActionReboot && (!onItsWay || len(causes) > 1) {
 			n.Record.Rebooted = append(n.Record.Rebooted, Answer{Assumed: true, At: now, ID: c.ID, Key: c.Key(), Usual: cfg.MaintenanceAction == config.ActionReboot})
+		}
+	}
+	signals := cfg.Signals()
+	if shown := slices.Index(servicing.Names(signals), n.Labels[marks.ServicingSignal]); shown >= 0 {
+		for _, hidden := range signals[shown+1:] { // the label names only the first
+			if action, _ := cfg.ActionFor(hidden); action == config.ActionReboot {
+				n.Record.Rebooted = append(n.Record.Rebooted, Answer{Assumed: true, At: now, Key: hidden.Name})
+			}
 		}
 	}
 	if phase == Rebooting { // the machine may be about to go down

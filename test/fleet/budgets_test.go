@@ -3,7 +3,9 @@ package fleet
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -179,6 +181,38 @@ func TestANodeThatCannotWriteTheFleetsLeaseKeepsNoSlotOfItsPool(t *testing.T) {
 			f.eventually(func() error { return unless(refused.Load(), "no write of the fleet's Lease has come") })
 			web[1].enter()
 		})
+	}
+}
+
+func TestAPoolsLeaseThatIsLostWhileTheFleetsIsSlowLetsOnlyOneOut(t *testing.T) {
+	f := newPooledFleet(t, map[string]string{"web": "maxNodes: 1"}, "NODEMARK_MAINTENANCE_MAX_NODES=5")
+	web := f.addTo("web", 2)
+	answer := f.gate()
+	web[0].tap.Meddle(func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		if !isFleetLeaseUpdate(requestOf(r)) {
+			api.ServeHTTP(w, r)
+			return
+		}
+		reply := httptest.NewRecorder()
+		api.ServeHTTP(reply, r)
+		answer.pass()
+		maps.Copy(w.Header(), reply.Header())
+		w.WriteHeader(reply.Code)
+		_, _ = reply.Body.WriteTo(w)
+	})
+	web[0].annotate(request, "true")
+	answer.awaitReached()
+	others := metav1.ListOptions{FieldSelector: "metadata.name!=nodemark-maintenance"}
+	f.must(f.client.CoordinationV1().Leases(f.name).DeleteCollection(f.Context(), metav1.DeleteOptions{}, others))
+	web[1].enter()
+
+	web[0].tap.Reset()
+	answer.open()
+	// It either goes out, or gives the fleet's slot back.
+	next := func(r rig.Request) bool { return r.IsNodePatch() || isFleetLeaseUpdate(r) }
+	f.eventually(func() error { return unless(len(web[0].tap.Requests(next)) > 0, "it has not gone on") })
+	if first := web[0].tap.Requests(next)[0]; first.IsNodePatch() {
+		t.Errorf("it has gone out too, with %s", first)
 	}
 }
 

@@ -98,6 +98,12 @@ func (w *waiter) takeAll(ctx context.Context, need stage.Need) (room bool, err e
 			return false, err
 		}
 	}
+	// Whoever rebuilds a lost Lease waits only for a grant's time, and the later budgets may have taken longer than that.
+	for _, r := range readings[:len(readings)-1] {
+		if again, err := w.read(ctx, r.ticket); err != nil || !again.ledger.lists(r.ticket) {
+			return false, err
+		}
+	}
 	return true, nil
 }
 

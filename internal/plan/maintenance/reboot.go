@@ -108,7 +108,8 @@ func (r *run) followOrder() {
 		_, isFor := reboot.For.Find(c)
 		return isFor && c.Action == config.ActionReboot
 	})
-	if !wanted && !r.Now.Before(reboot.Ordered.Add(state.RebootTime)) && !r.orderInFlight() {
+	mayCome := r.Now.Before(reboot.Ordered.Add(state.RebootTime)) || r.Requests.Never() && r.Now.Before(reboot.Withdrawn.Add(state.RebootTime))
+	if !wanted && !mayCome && !r.orderInFlight() {
 		*reboot = state.Reboot{}
 	}
 }
