@@ -202,14 +202,13 @@ func TestAPoolsLeaseThatIsLostWhileTheFleetsIsSlowLetsOnlyOneOut(t *testing.T) {
 	})
 	web[0].annotate(request, "true")
 	answer.awaitReached()
-	others := metav1.ListOptions{FieldSelector: "metadata.name!=nodemark-maintenance"}
-	f.must(f.client.CoordinationV1().Leases(f.name).DeleteCollection(f.Context(), metav1.DeleteOptions{}, others))
+	f.must(f.client.CoordinationV1().Leases(f.name).DeleteCollection(f.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	web[1].enter()
 
 	web[0].tap.Reset()
 	answer.open()
-	// It either goes out, or gives the fleet's slot back.
-	next := func(r rig.Request) bool { return r.IsNodePatch() || isFleetLeaseUpdate(r) }
+	// It either goes out, or finds that its pool's Lease is another and starts anew.
+	next := func(r rig.Request) bool { return r.IsNodePatch() || isLeaseUpdate(r) }
 	f.eventually(func() error { return unless(len(web[0].tap.Requests(next)) > 0, "it has not gone on") })
 	if first := web[0].tap.Requests(next)[0]; first.IsNodePatch() {
 		t.Errorf("it has gone out too, with %s", first)
