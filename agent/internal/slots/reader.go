@@ -19,6 +19,9 @@ type nodeReader struct {
 	ledger ledger
 	claim  ticket
 	fleet
+	// partner is a later reader whose Nodes that are out this one finds too, and hasOut is set once that is done.
+	partner *nodeReader
+	hasOut  bool
 }
 
 func newNodeReader(client *kube.Client, l ledger, claim ticket, now time.Time) *nodeReader {
@@ -26,6 +29,17 @@ func newNodeReader(client *kube.Client, l ledger, claim ticket, now time.Time) *
 	r.audited = l.Rebuild != "" || auditDue(l, claim, now)
 	r.complete = r.audited || l.names(claim.Node) || claim.Capped()
 	return r
+}
+
+// shareOut lets one list of the Nodes that are out serve a pool and the fleet, since each list costs the API server all Nodes.
+// Both Leases have been read by then. A rebuild must list the waiters first, and so does without.
+func shareOut(readers []*nodeReader) {
+	if n := len(readers); n > 1 {
+		pool, fleet := readers[n-2], readers[n-1]
+		if pool.claim.Scope == state.Pool && pool.complete && fleet.complete && fleet.ledger.Rebuild == "" {
+			pool.partner = fleet
+		}
+	}
 }
 
 // read takes nothing that a grant depends on from a cache, which may be older than the ledger.
@@ -65,7 +79,7 @@ func (r *nodeReader) findPending(ctx context.Context, freshness kube.Freshness) 
 
 func (r *nodeReader) findSize(ctx context.Context) error {
 	for _, selector := range r.claim.Selectors() {
-		names, err := r.client.NodeNames(ctx, selector, kube.Latest)
+		names, err := r.client.NodeNames(ctx, selector, kube.Cached)
 		if err != nil {
 			return err
 		}
@@ -106,16 +120,24 @@ func (r *nodeReader) findServing(ctx context.Context) error {
 }
 
 func (r *nodeReader) findOut(ctx context.Context) error {
-	selectors := r.inGroup(fmt.Sprintf("%s,%[1]s!=%s", marks.MaintenanceState, string(state.Pending)))
-	if r.claim.Scope == state.ControlPlane { // no label shows which are not Ready
+	out := fmt.Sprintf("%s,%[1]s!=%s", marks.MaintenanceState, string(state.Pending))
+	selectors := r.inGroup(out)
+	switch {
+	case r.hasOut:
+		return nil
+	case r.claim.Scope == state.ControlPlane: // no label shows which are not Ready
 		selectors = r.claim.Selectors()
+	case r.partner != nil:
+		selectors, r.partner.hasOut = []string{out}, true
 	}
 	for _, selector := range selectors {
 		for node, err := range r.client.Nodes(ctx, selector) {
 			if err != nil {
 				return err
 			}
-			r.nodes[node.Name] = memberOf(node, r.claim)
+			if r.nodes[node.Name] = memberOf(node, r.claim); r.partner != nil {
+				r.partner.nodes[node.Name] = memberOf(node, r.partner.claim)
+			}
 		}
 	}
 	return nil

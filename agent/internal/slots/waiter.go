@@ -46,6 +46,7 @@ type reading struct {
 	lease  *kube.Lease
 	ledger ledger
 	at     moment
+	nodes  *nodeReader
 }
 
 func newWaiter(client *kube.Client, clk clock.Clock, claim stage.SlotClaim) *waiter {
@@ -92,9 +93,15 @@ func (w *waiter) takeAll(ctx context.Context, need stage.Need) (room bool, err e
 			return false, nil
 		}
 	}
-	for _, r := range readings {
+	turn, err := w.prepare(ctx, readings)
+	if err != nil {
+		return false, err
+	}
+	for i, r := range readings {
 		if room, err := w.take(ctx, r); !room {
-			w.refuser = r.ticket.Coverage
+			if w.refuser = r.ticket.Coverage; turn > i {
+				_ = store(ctx, w.client, readings[turn].lease, readings[turn].ledger) // ends the turn, as any other write or its time would
+			}
 			return false, err
 		}
 	}
@@ -121,7 +128,7 @@ func (w *waiter) read(ctx context.Context, t ticket) (reading, error) {
 		seen.rebuild, seen.rebuildSeen = l.Rebuild, now
 	}
 	at := moment{now: now, ownGrantOver: w.grantOver(w.grantedAt), lostGrantsOver: l.Rebuild != "" && w.grantOver(seen.rebuildSeen)}
-	return reading{t, lease, l, at}, nil
+	return reading{ticket: t, lease: lease, ledger: l, at: at}, nil
 }
 
 // grantOver reports whether a grant from before that time can no longer take a node out.
@@ -132,7 +139,7 @@ func (w *waiter) grantOver(since time.Time) bool {
 
 // take reads the Nodes of one budget, and writes back what it found.
 func (w *waiter) take(ctx context.Context, r reading) (room bool, err error) {
-	nodes, err := w.readNodes(ctx, r)
+	nodes, err := r.nodes.read(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -154,24 +161,32 @@ func (s *sighting) took(r reading) {
 	}
 }
 
-// readNodes first takes a turn on the Lease, if many wait. Only one of them could store what it
-// found, and without turns their lists slow the API server until none ends in time.
-func (w *waiter) readNodes(ctx context.Context, r reading) (fleet, error) {
-	nodes := newNodeReader(w.client, r.ledger, r.ticket, r.at.now)
-	w.waiters = r.ledger.Check.Waiters
-	if nodes.audited {
-		if err := nodes.findPending(ctx, kube.Cached); err != nil {
-			return fleet{}, err
+// prepare gives each reading its reader, and takes a turn on the most crowded Lease if many wait there. Only one of
+// them could store what it found, and without turns their lists slow the API server until none ends in time.
+// It returns the index of that Lease, or -1.
+func (w *waiter) prepare(ctx context.Context, readings []reading) (turn int, err error) {
+	turn, w.waiters = -1, 0
+	var readers []*nodeReader
+	for i, r := range readings {
+		nodes, waiters := newNodeReader(w.client, r.ledger, r.ticket, r.at.now), r.ledger.Check.Waiters
+		if nodes.audited {
+			if err := nodes.findPending(ctx, kube.Cached); err != nil {
+				return -1, err
+			}
+			waiters = len(nodes.pending)
 		}
-		w.waiters = len(nodes.pending)
-	}
-	if w.waiters > maxRacing {
-		r.ledger.Check.Waiters, r.ledger.Check.Looking = w.waiters, r.at.now.UTC()
-		if err := store(ctx, w.client, r.lease, r.ledger); err != nil {
-			return fleet{}, err
+		if waiters >= w.waiters {
+			turn, w.waiters = i, waiters
 		}
+		readings[i].nodes, readers = nodes, append(readers, nodes)
 	}
-	return nodes.read(ctx)
+	shareOut(readers)
+	if w.waiters <= maxRacing {
+		return -1, nil
+	}
+	r := readings[turn]
+	r.ledger.Check.Waiters, r.ledger.Check.Looking = w.waiters, r.at.now.UTC()
+	return turn, store(ctx, w.client, r.lease, r.ledger)
 }
 
 // giveBack frees the slots of a node that did not get them all, with no cooldown, once no grant can rest on them.
