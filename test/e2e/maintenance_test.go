@@ -4,7 +4,7 @@ package e2e
 
 import "testing"
 
-func TestMaintenanceKeepsNewPodsOffAndLeavesNoTrace(t *testing.T) {
+func TestMaintenanceKeepsNewPodsOffAndLeavesOnlyItsHistory(t *testing.T) {
 	s := newScenario(t)
 	before := s.install("")
 	running := s.createPod("running", nil)

@@ -4,7 +4,10 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -115,14 +118,14 @@ func condition(kind corev1.NodeConditionType, want corev1.ConditionStatus) nodeC
 	}
 }
 
-// markedLike compares all that nodemark may write, but for the conditions.
+// markedLike compares all that nodemark may write, but for the conditions and the history of maintenances.
 func markedLike(want *corev1.Node) nodeCheck {
 	type marks struct {
 		Labels, Annotations map[string]string
 		Spec                corev1.NodeSpec
 	}
 	return func(got *corev1.Node) error {
-		diff := cmp.Diff(marks{want.Labels, want.Annotations, want.Spec}, marks{got.Labels, got.Annotations, got.Spec}, cmpopts.EquateEmpty())
+		diff := cmp.Diff(marks{want.Labels, withoutHistory(want), want.Spec}, marks{got.Labels, withoutHistory(got), got.Spec}, cmpopts.EquateEmpty())
 		return unless(diff == "", "marks (-want +got):\n%s", diff)
 	}
 }
@@ -181,4 +184,16 @@ func (s *scenario) startMaintenance() *corev1.Node {
 func (s *scenario) stopMaintenance() {
 	s.Helper()
 	s.run("kubectl", "annotate", "node", nodeName, maintenance+"-")
+}
+
+// withoutHistory returns the Node's annotations.
+func withoutHistory(node *corev1.Node) map[string]string {
+	const key = "nodemark.io/owned"
+	annotations := maps.Clone(node.Annotations)
+	var record map[string]json.RawMessage
+	if json.Unmarshal([]byte(annotations[key]), &record) == nil {
+		delete(record, "history")
+		annotations[key] = fmt.Sprintf("%s", record)
+	}
+	return annotations
 }
