@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -33,6 +34,11 @@ func (p Policy) NameOf(s setting.Setting) string {
 		}
 	}
 	return p.Naming.Of(s)
+}
+
+// DrainDue returns when a drain that began at that time is overdue: at its timeout, or after an hour if there is none.
+func (p Policy) DrainDue(began time.Time) time.Time {
+	return began.Add(cmp.Or(p.DrainTimeout, time.Hour))
 }
 
 // Pool is the budget that a rule gives its nodes. A node in no pool has an empty Name.

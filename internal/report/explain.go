@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,7 +58,7 @@ func Problems(n state.Node, now time.Time) (problems []string) {
 	if n.Free() < lowRoom {
 		problems = append(problems, AnnotationsFull(n.Node).Message)
 	}
-	if began := n.Record.Maintenance.DrainSince; !began.IsZero() && now.Sub(began) >= cmp.Or(config.Recorded(n.Record.Policy).DrainTimeout, time.Hour) {
+	if began := n.Record.Maintenance.DrainSince; !began.IsZero() && !now.Before(config.Recorded(n.Record.Policy).DrainDue(began)) {
 		problems = append(problems, "The drain that began at "+timeText(began)+" is overdue")
 	}
 	return problems

@@ -99,7 +99,7 @@ func (n *Node) salvageMaintenance(cfg config.Config, now time.Time) {
 		m.ExcludedAt = now
 	}
 	// Left as another writer's, our cordon would stay for good. One that really is shows as a signal, unless a more urgent one hides it.
-	cordons := slices.Contains([]Phase{Draining, Drained, Rebooting, Recovering}, m.Phase) || m.Causes.Admitted().Action().Includes(config.ActionCordon) ||
+	cordons := m.Phase.HasDrain() || m.Phase == Recovering || m.Causes.Admitted().Action().Includes(config.ActionCordon) ||
 		m.Phase.IsOut() && len(m.Causes) == 0
 	signals := servicing.Names(cfg.Signals())
 	if cordons && n.Spec.Unschedulable && !slices.Contains(signals[:slices.Index(signals, servicing.Cordon)+1], signal) {

@@ -58,8 +58,11 @@ func (c *census) split() (free []kube.PodRef, held remainder) {
 }
 
 func selects(selector config.Selector, pod *corev1.Pod) bool {
+	if selector == "" {
+		return false
+	}
 	parsed, err := labels.Parse(string(selector))
-	return selector != "" && err == nil && parsed.Matches(labels.Set(pod.Labels))
+	return err == nil && parsed.Matches(labels.Set(pod.Labels))
 }
 
 func isCritical(pod *corev1.Pod) bool {
@@ -69,7 +72,7 @@ func isCritical(pod *corev1.Pod) bool {
 // claims counts the persistent volumes that a pod keeps attached.
 func claims(pod *corev1.Pod) (n int) {
 	for _, v := range pod.Spec.Volumes {
-		if (v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.ISCSI != nil || v.FC != nil) && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+		if (v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.ISCSI != nil || v.FC != nil) && !finished(pod) {
 			n++
 		}
 	}

@@ -112,7 +112,7 @@ func (o Options) round(ctx context.Context, e *evictor) (facts.Drain, error) {
 	return progress, nil
 }
 
-// pods returns those that have to go: the ones that may be evicted now, and the others.
+// pods returns the census of the node's pods.
 func (o Options) pods(ctx context.Context) (found *census, err error) {
 	// Each list costs more than the one before, and is read only if that one is empty.
 	for _, query := range []kube.PodQuery{

@@ -28,8 +28,11 @@ type hold struct {
 func stays(pod *corev1.Pod) bool {
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	return static || owner != nil && owner.Kind == "DaemonSet" || finished && !awaitsKubelet(pod)
+	return static || owner != nil && owner.Kind == "DaemonSet" || finished(pod) && !awaitsKubelet(pod)
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // awaitsKubelet reports whether a finished pod will go as soon as the kubelet has unmounted its volumes.

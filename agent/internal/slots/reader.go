@@ -42,7 +42,7 @@ func shareOut(readers []*nodeReader) {
 	}
 }
 
-// read takes nothing that a grant depends on from a cache, which may be older than the ledger.
+// read takes nothing that a grant depends on from a cache, which may be older than the ledger, except the size behind a percentage.
 // It goes in the order of the states, so that a Node that moves on meanwhile is seen twice rather than never.
 func (r *nodeReader) read(ctx context.Context) (fleet, error) {
 	if r.ledger.Rebuild != "" {

@@ -14,8 +14,8 @@ import (
 	"github.com/nodemark/nodemark/internal/textfile"
 )
 
-// maxFileSize is NFD's limit.
 const (
+	// maxFileSize is NFD's limit.
 	maxFileSize = 64 << 10
 	// maxLabels bounds the memory that a folder takes. A Node's record has room for far fewer.
 	maxLabels = 10_000

@@ -1,7 +1,6 @@
 package maintenance
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -9,15 +8,7 @@ import (
 	"github.com/nodemark/nodemark/internal/state"
 )
 
-// longDrain is when a drain with no timeout is overdue.
-const longDrain = time.Hour
-
-// drainDue returns when a drain that began at that time is overdue.
-func (in Input) drainDue(began time.Time) time.Time {
-	return began.Add(cmp.Or(in.Policy.DrainTimeout, longDrain))
-}
-
-// timeDrain keeps the time of a drain, and marks its blockers once it is overdue.
+// timeDrain keeps the time of a drain, and notes when it is overdue.
 func (r *run) timeDrain() {
 	m := &r.next
 	if m.Phase != state.Draining {
@@ -27,7 +18,7 @@ func (r *run) timeDrain() {
 	if m.DrainSince.IsZero() || m.DrainSince.After(r.Now) {
 		m.DrainSince = state.Timestamp(r.Now)
 	}
-	due := r.drainDue(m.DrainSince)
+	due := r.Policy.DrainDue(m.DrainSince)
 	r.out.Wake(r.Now, due)
 	r.out.DrainOverdue = !r.Now.Before(due)
 }
@@ -38,7 +29,7 @@ func (r *run) abortDrain() {
 	was, timeout := r.Earlier.Maintenance, r.Policy.DrainTimeout
 	progress, _ := r.Drain.Get()
 	if r.Policy.DrainOnTimeout != config.TimeoutAbort || timeout == 0 || was.Phase != state.Draining ||
-		was.DrainSince.IsZero() || r.Now.Before(r.drainDue(was.DrainSince)) || progress.Done {
+		was.DrainSince.IsZero() || r.Now.Before(r.Policy.DrainDue(was.DrainSince)) || progress.Done {
 		return
 	}
 	drains := func(c cause) bool { return c.IsAdmitted() && c.Action.Includes(config.ActionDrain) }
